@@ -513,6 +513,7 @@ resource "aws_vpc_security_group_ingress_rule" "node_udp_4789_from_node" {
 
 # --- IAM ---------------------------------------------------------------------
 
+# Yours: looked up, and never deleted.
 data "aws_iam_instance_profile" "api" {
   name = "api"
 }
@@ -1397,47 +1398,47 @@ output "vpc_cidr_block" {
 }
 
 output "subnet_edge_id" {
-  description = "A subnet."
+  description = "The subnet edge."
   value       = data.aws_subnet.edge.id
 }
 
 output "subnet_private_id" {
-  description = "A subnet."
+  description = "The subnet private."
   value       = aws_subnet.private.id
 }
 
 output "master_security_group_ids" {
-  description = "The role's security groups."
+  description = "The control plane's security groups."
   value       = [aws_security_group.control-plane.id]
 }
 
 output "masters_role_arn" {
-  description = "The role's IAM role."
+  description = "The control plane's IAM role."
   value       = aws_iam_role.control-plane.arn
 }
 
 output "masters_role_name" {
-  description = "That role's name."
+  description = "The control plane's IAM role, by name."
   value       = aws_iam_role.control-plane.name
 }
 
 output "apiserver_security_group_ids" {
-  description = "The role's security groups."
+  description = "The API servers' security groups."
   value       = [aws_security_group.api-server.id]
 }
 
 output "node_security_group_ids" {
-  description = "The role's security groups."
+  description = "The workers' security groups."
   value       = [aws_security_group.node.id]
 }
 
 output "nodes_role_arn" {
-  description = "The role's IAM role."
+  description = "The workers' IAM role."
   value       = aws_iam_role.node.arn
 }
 
 output "nodes_role_name" {
-  description = "That role's name."
+  description = "The workers' IAM role, by name."
   value       = aws_iam_role.node.name
 }
 

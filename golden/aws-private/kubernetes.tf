@@ -841,8 +841,8 @@ resource "aws_lb" "api" {
   }
 }
 
-# Behind the load balancer: control-plane-a, control-plane-b and control-plane-c. That is the control plane,
-# because no API-server-only group takes its place.
+# Behind the load balancer: control-plane-a, control-plane-b and control-plane-c, because no API-server-only
+# group takes the control plane's place.
 resource "aws_lb_target_group" "api" {
   name                 = "shop-951623-api"
   vpc_id               = aws_vpc.main.id
@@ -1434,77 +1434,77 @@ output "vpc_cidr_block" {
 }
 
 output "subnet_private-a_id" {
-  description = "A subnet."
+  description = "The subnet private-a."
   value       = aws_subnet.private-a.id
 }
 
 output "subnet_private-b_id" {
-  description = "A subnet."
+  description = "The subnet private-b."
   value       = aws_subnet.private-b.id
 }
 
 output "subnet_private-c_id" {
-  description = "A subnet."
+  description = "The subnet private-c."
   value       = aws_subnet.private-c.id
 }
 
 output "subnet_utility-a_id" {
-  description = "A subnet."
+  description = "The subnet utility-a."
   value       = aws_subnet.utility-a.id
 }
 
 output "subnet_utility-b_id" {
-  description = "A subnet."
+  description = "The subnet utility-b."
   value       = aws_subnet.utility-b.id
 }
 
 output "subnet_utility-c_id" {
-  description = "A subnet."
+  description = "The subnet utility-c."
   value       = aws_subnet.utility-c.id
 }
 
 output "master_security_group_ids" {
-  description = "The role's security groups."
+  description = "The control plane's security groups."
   value       = [aws_security_group.control-plane.id]
 }
 
 output "masters_role_arn" {
-  description = "The role's IAM role."
+  description = "The control plane's IAM role."
   value       = aws_iam_role.control-plane.arn
 }
 
 output "masters_role_name" {
-  description = "That role's name."
+  description = "The control plane's IAM role, by name."
   value       = aws_iam_role.control-plane.name
 }
 
 output "node_security_group_ids" {
-  description = "The role's security groups."
+  description = "The workers' security groups."
   value       = [aws_security_group.node.id]
 }
 
 output "nodes_role_arn" {
-  description = "The role's IAM role."
+  description = "The workers' IAM role."
   value       = aws_iam_role.node.arn
 }
 
 output "nodes_role_name" {
-  description = "That role's name."
+  description = "The workers' IAM role, by name."
   value       = aws_iam_role.node.name
 }
 
 output "bastion_security_group_ids" {
-  description = "The role's security groups."
+  description = "The bastion's security groups."
   value       = [aws_security_group.bastion.id]
 }
 
 output "bastions_role_arn" {
-  description = "The role's IAM role."
+  description = "The bastion's IAM role."
   value       = aws_iam_role.bastion.arn
 }
 
 output "bastions_role_name" {
-  description = "That role's name."
+  description = "The bastion's IAM role, by name."
   value       = aws_iam_role.bastion.name
 }
 

@@ -882,37 +882,37 @@ output "vpc_cidr_block" {
 }
 
 output "subnet_eu-west-1a_id" {
-  description = "A subnet."
+  description = "The subnet eu-west-1a."
   value       = aws_subnet.eu-west-1a.id
 }
 
 output "master_security_group_ids" {
-  description = "The role's security groups."
+  description = "The control plane's security groups."
   value       = [aws_security_group.control-plane.id]
 }
 
 output "masters_role_arn" {
-  description = "The role's IAM role."
+  description = "The control plane's IAM role."
   value       = aws_iam_role.control-plane.arn
 }
 
 output "masters_role_name" {
-  description = "That role's name."
+  description = "The control plane's IAM role, by name."
   value       = aws_iam_role.control-plane.name
 }
 
 output "node_security_group_ids" {
-  description = "The role's security groups."
+  description = "The workers' security groups."
   value       = [aws_security_group.node.id]
 }
 
 output "nodes_role_arn" {
-  description = "The role's IAM role."
+  description = "The workers' IAM role."
   value       = aws_iam_role.node.arn
 }
 
 output "nodes_role_name" {
-  description = "That role's name."
+  description = "The workers' IAM role, by name."
   value       = aws_iam_role.node.name
 }
 

@@ -807,8 +807,7 @@ resource "google_compute_region_health_check" "api" {
   }
 }
 
-# Behind the load balancer: control-plane. That is the control plane, because no API-server-only group takes
-# its place.
+# Behind the load balancer: control-plane, because no API-server-only group takes the control plane's place.
 resource "google_compute_region_backend_service" "api" {
   name                  = "ml-7968a7-api"
   load_balancing_scheme = "EXTERNAL"
@@ -828,8 +827,7 @@ resource "google_compute_forwarding_rule" "api" {
   backend_service = google_compute_region_backend_service.api.id
 }
 
-# Behind the load balancer: control-plane. That is the control plane, because no API-server-only group takes
-# its place.
+# Behind the load balancer: control-plane, because no API-server-only group takes the control plane's place.
 resource "google_compute_region_backend_service" "api_internal" {
   name                  = "ml-7968a7-api-internal"
   load_balancing_scheme = "INTERNAL"

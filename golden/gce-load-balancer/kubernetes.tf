@@ -775,8 +775,8 @@ resource "google_compute_region_health_check" "api" {
   }
 }
 
-# Behind the load balancer: control-plane-b, control-plane-c and control-plane-d. That is the control plane,
-# because no API-server-only group takes its place.
+# Behind the load balancer: control-plane-b, control-plane-c and control-plane-d, because no API-server-only
+# group takes the control plane's place.
 resource "google_compute_region_backend_service" "api" {
   name                  = "shop-951623-api"
   load_balancing_scheme = "EXTERNAL"

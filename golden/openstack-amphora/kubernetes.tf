@@ -617,13 +617,13 @@ resource "openstack_lb_pool_v2" "api" {
 }
 
 resource "openstack_lb_monitor_v2" "api" {
+  name        = "lab-967e5f-api"
   pool_id     = openstack_lb_pool_v2.api.id
   type        = "HTTPS"
   url_path    = "/readyz"
   delay       = 10
   timeout     = 5
   max_retries = 3
-  name        = "lab-967e5f-api"
 }
 
 # --- Addresses ---------------------------------------------------------------

@@ -390,8 +390,7 @@ resource "openstack_lb_listener_v2" "api" {
   protocol_port   = 443
 }
 
-# Behind the load balancer: control-plane. That is the control plane, because no API-server-only group takes
-# its place.
+# Behind the load balancer: control-plane, because no API-server-only group takes the control plane's place.
 resource "openstack_lb_pool_v2" "api" {
   name        = "lab-967e5f-api"
   listener_id = openstack_lb_listener_v2.api.id
@@ -400,12 +399,12 @@ resource "openstack_lb_pool_v2" "api" {
 }
 
 resource "openstack_lb_monitor_v2" "api" {
+  name        = "lab-967e5f-api"
   pool_id     = openstack_lb_pool_v2.api.id
   type        = "TCP"
   delay       = 10
   timeout     = 5
   max_retries = 3
-  name        = "lab-967e5f-api"
 }
 
 # --- Addresses ---------------------------------------------------------------

@@ -8,7 +8,7 @@ mod shared;
 
 use crate::bootstrap::{self, Boot, CloudWiring, Wiring};
 use crate::diagnostic::Diagnostic;
-use crate::ir::{AddressId, CertificateName, Cloud, Group, Machine, Plan, Role, Scope};
+use crate::ir::{AddressId, Cloud, Group, Machine, Plan, Scope};
 use crate::terraform::{Block, Document, Expr, Text};
 
 /// One provider's part of the file, in the order in which the file has it.
@@ -82,14 +82,10 @@ fn file<B: Backend>(
 }
 
 fn wiring<B: Backend>(backend: &B, plan: &Plan) -> Wiring {
-    let certified = plan.certificate.iter().filter_map(|name| match name.value {
-        CertificateName::Address(address) => Some(address),
-        CertificateName::Literal(_) => None,
-    });
     let etcd_members = || plan.machines().take_while(|(_, machine)| machine.etcd_disk.is_some());
     let private = etcd_members().map(|(_, machine)| AddressId::Machine(Scope::Internal, machine.id));
     Wiring {
-        addresses: certified.chain(private).map(|id| (id, backend.address(id))).collect(),
+        addresses: plan.certified_addresses().chain(private).map(|id| (id, backend.address(id))).collect(),
         etcd_devices: etcd_members()
             .map(|(group, machine)| (machine.id, backend.etcd_device(group, machine)))
             .collect(),
@@ -118,9 +114,7 @@ fn provider<B: Backend>(backend: &B, plan: &Plan) -> Block {
 fn outputs(backend: &impl Backend, plan: &Plan) -> Vec<Block> {
     let addresses: Vec<_> = plan.endpoint.value.addresses.iter().map(|&id| backend.address(id)).collect();
     let endpoint = addresses.iter().take(1).fold(Text::from("https://"), Text::then);
-    let bastions: Vec<_> = (plan.machines().filter(|(group, _)| group.role == Role::Bastion))
-        .map(|(_, machine)| backend.address(machine.best_address()))
-        .collect();
+    let bastions: Vec<_> = plan.bastion_addresses.iter().map(|&id| backend.address(id)).collect();
     let mut outputs = vec![
         Block::output("cluster_name", "The cluster's name.", &plan.cluster.name),
         Block::output("cni", "The pod network.", plan.cluster.kubernetes.cni.name()),

@@ -20,10 +20,8 @@ pub fn subnet_label(subnet: &Subnet) -> String {
 pub fn attachment_comment(plan: &Plan) -> String {
     let behind = listed(plan.attached().map(|(group, _)| &group.name), "and");
     let (_, control_plane) = plan.groups().next().expect("a valid cluster has a control plane");
-    let verdict =
-        if control_plane.attached.value { "That is the control plane" } else { "The control plane is not" };
-    let why = control_plane.attached.why.text.trim_start_matches("it is control plane, and ");
-    format!("Behind the load balancer: {behind}. {verdict}, because {why}.")
+    let verdict = if control_plane.attached.value { "" } else { ". The control plane is not" };
+    format!("Behind the load balancer: {behind}{verdict}, because {}.", control_plane.attached.why.text)
 }
 
 pub fn endpoint_comment(plan: &Plan) -> &'static str {

@@ -99,7 +99,7 @@ fn spell(addon: &Addon, install: Install) -> (String, Vec<Value>) {
         ),
         Install::Chart { from, values } => (format!("chart {name} {}", from.arguments()), vec![values]),
         Install::RegistryChart { reference, values } => {
-            (format!("release {name} {reference} --version {}", addon.version), vec![values])
+            (format!("release {name} {reference} --version {}", addon.release.version), vec![values])
         }
     }
 }

@@ -69,6 +69,15 @@ pub fn letter_case(written: &str, usual: &str, span: Span) -> Option<Diagnostic>
     })
 }
 
+pub fn no_effect(span: Span, field: &str, because: &str) -> Diagnostic {
+    Code::NoEffect.at(span, format!("`{field}` has no effect, because {because}"), "Remove it.")
+}
+
+pub fn set_twice_by_case(field: &str, second: Span, first: Span) -> Diagnostic {
+    let message = format!("`{field}` is set twice, in different letter case");
+    Code::DuplicateKey.at(second, message, "Keep one of them.").also(first, "first set here")
+}
+
 /// `a`, `a and b`, or `a, b and c`. A long list ends in a count.
 pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>, conjunction: &str) -> String {
     const MOST: usize = 12;

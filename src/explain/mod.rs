@@ -94,7 +94,7 @@ struct Port {
 #[derive(Debug, Serialize)]
 struct Addon {
     name: &'static str,
-    version: String,
+    version: &'static str,
 }
 
 #[derive(Debug, Serialize)]
@@ -140,7 +140,7 @@ impl Explanation {
                 to: rule.to.iter().map(|target| target.name()).collect(),
             }),
             addons: explainer
-                .each(&plan.addons, |addon| Addon { name: addon.name, version: addon.version.clone() }),
+                .each(&plan.addons, |addon| Addon { name: addon.name, version: addon.release.version }),
             defaults: explainer.each(&cluster.defaults, |default| Setting {
                 field: default.field.clone(),
                 value: default.value.clone(),

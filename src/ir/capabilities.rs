@@ -14,6 +14,7 @@ pub struct Capabilities {
     pub load_balancer_has_both_addresses: bool,
     /// Whether a load balancer stands in one subnet of each zone and goes by a DNS name.
     pub load_balancer_is_zonal: bool,
+    pub load_balancer_checks_https: bool,
     /// How many single machines one anti-affinity set may hold, on a cloud that has them.
     pub spread_members: Option<usize>,
     /// The longest name of a machine, disk, network or the like.
@@ -91,6 +92,7 @@ impl Cloud {
                 load_balancer_can_be_public: true,
                 load_balancer_has_both_addresses: false,
                 load_balancer_is_zonal: false,
+                load_balancer_checks_https: true,
                 // 63, less what a managed group or a template adds to a name.
                 name_length: 53,
                 spread_members: None,
@@ -112,6 +114,7 @@ impl Cloud {
                         || cloud.octavia.as_ref().is_some_and(Octavia::has_floating_network),
                     load_balancer_has_both_addresses: true,
                     load_balancer_is_zonal: false,
+                    load_balancer_checks_https: !ovn,
                     name_length: 63,
                     // Nova's default quota.
                     spread_members: Some(10),
@@ -127,6 +130,7 @@ impl Cloud {
                 load_balancer_can_be_public: true,
                 load_balancer_has_both_addresses: false,
                 load_balancer_is_zonal: true,
+                load_balancer_checks_https: true,
                 name_length: 63,
                 spread_members: None,
                 user_data_bytes: 16 * 1024,

@@ -63,6 +63,8 @@ pub struct Gce {
 pub struct GceGroup {
     pub spot: bool,
     pub is_arm: bool,
+    /// The account that the cluster's SSH keys open.
+    pub ssh_user: &'static str,
     /// Types and counts.
     pub accelerators: Vec<(String, u32)>,
     /// Machines with GPUs cannot be migrated live.

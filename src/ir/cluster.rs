@@ -83,6 +83,14 @@ pub struct Subnet {
     pub routes: Vec<(Ipv4Net, Gateway)>,
 }
 
+impl Subnet {
+    /// The public subnet of this one's zone, a utility one for choice.
+    pub fn public_neighbour(&self, all: &[Self]) -> Option<SubnetId> {
+        let in_zone = (0..all.len()).filter(|&id| all[id].kind.is_public() && all[id].zone == self.zone);
+        in_zone.min_by_key(|&id| all[id].kind)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SubnetKind {
     /// Public, and meant for load balancers, gateways and bastions.

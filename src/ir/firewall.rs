@@ -99,6 +99,18 @@ pub enum Peer {
     PrefixList(String),
 }
 
+impl Peer {
+    pub fn is_ipv6(&self) -> bool {
+        matches!(self, Self::Cidr(IpNet::V6(_)))
+    }
+}
+
+impl From<Role> for Peer {
+    fn from(role: Role) -> Self {
+        Self::Role(role)
+    }
+}
+
 /// Where traffic goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target {
@@ -115,8 +127,8 @@ impl Target {
     }
 }
 
-impl Peer {
-    pub fn is_ipv6(&self) -> bool {
-        matches!(self, Self::Cidr(IpNet::V6(_)))
+impl From<Role> for Target {
+    fn from(role: Role) -> Self {
+        Self::Role(role)
     }
 }

@@ -99,7 +99,7 @@ pub struct Cilium {
 #[derive(Debug, Clone, Default)]
 pub struct Addons {
     pub csi: Option<Spanned<Csi>>,
-    pub metrics_server: Option<Spanned<MetricsServer>>,
+    pub metrics_server: Option<Span>,
     pub cert_manager: Option<Spanned<CertManager>>,
     pub autoscaler: Option<Spanned<Autoscaler>>,
     /// aws-node-termination-handler, watching the metadata service.
@@ -112,9 +112,6 @@ pub struct Csi {
     /// One of kOps's classes on GCE: `standard-csi`, `balanced-csi`, `ssd-csi` or `balanced-storage`.
     pub storage_class_name: Option<String>,
 }
-
-#[derive(Debug, Clone, Default)]
-pub struct MetricsServer {}
 
 #[derive(Debug, Clone, Default)]
 pub struct CertManager {

@@ -16,19 +16,20 @@ pub struct Plan {
     pub groups: Vec<GroupPlan>,
     /// The public one first. Empty when the cluster has none.
     pub load_balancers: Vec<Decided<LoadBalancer>>,
+    /// Whether their health checks ask `/readyz`, rather than only connect.
+    pub asks_readyz: bool,
     pub endpoint: Decided<Endpoint>,
     /// The load balancer's private address, when workers should prefer it.
     pub internal_endpoint: Option<AddressId>,
     /// What the API's certificate names, beside the names that Kubernetes always has.
     pub certificate: Vec<Decided<CertificateName>>,
+    pub bastion_addresses: Vec<AddressId>,
     pub dns_records: Vec<DnsRecord>,
     /// One for each of the cluster's subnets, in the same order.
     pub outbound: Vec<Outbound>,
     pub firewall: Vec<Decided<Rule>>,
     pub identities: Vec<Identity>,
     pub addons: Vec<Decided<Addon>>,
-    /// Whether pods' packets cross the network under their own addresses.
-    pub routes_pods: bool,
     /// What the manifest names as existing, which is never deleted.
     pub borrowed: Vec<Decided<Borrowed>>,
 }
@@ -36,6 +37,10 @@ pub struct Plan {
 impl Plan {
     pub fn groups(&self) -> impl Iterator<Item = (&Group, &GroupPlan)> {
         self.cluster.groups.iter().zip(&self.groups)
+    }
+
+    pub fn groups_of(&self, role: Role) -> impl Iterator<Item = &GroupPlan> {
+        self.groups().filter(move |(group, _)| group.role == role).map(|(_, plan)| plan)
     }
 
     pub fn machines(&self) -> impl Iterator<Item = (&Group, &Machine)> {
@@ -49,6 +54,29 @@ impl Plan {
     /// The machines that run etcd, sorted by group.
     pub fn control_plane(&self) -> impl Iterator<Item = &Machine> {
         self.machines().take_while(|(group, _)| group.role == Role::ControlPlane).map(|(_, machine)| machine)
+    }
+
+    /// The roles whose machines are Kubernetes nodes.
+    pub fn node_roles(&self) -> impl Iterator<Item = Role> {
+        self.cluster.roles().filter(|role| role.runs_kubernetes())
+    }
+
+    /// Whether pods' packets cross the network under their own addresses.
+    pub fn routes_pods(&self) -> bool {
+        self.groups.iter().any(|group| group.routes_pods)
+    }
+
+    /// The addresses among the certificate's names.
+    pub fn certified_addresses(&self) -> impl Iterator<Item = AddressId> {
+        self.certificate.iter().filter_map(|name| match name.value {
+            CertificateName::Address(address) => Some(address),
+            CertificateName::Literal(_) => None,
+        })
+    }
+
+    /// The user's objects of one kind, by their names or ids.
+    pub fn borrowed(&self, kind: &str) -> impl Iterator<Item = &String> {
+        self.borrowed.iter().filter(move |it| it.value.kind == kind).map(|it| &it.value.name)
     }
 
     /// The load balancer that has an address of this scope.
@@ -72,6 +100,10 @@ pub struct GroupPlan {
     pub attached: Decided<bool>,
     /// Whether its machines have public addresses.
     pub public: Decided<bool>,
+    /// Whether its machines are Kubernetes nodes, and so the cloud controller's business.
+    pub is_node: bool,
+    /// Whether its machines send and take packets under pods' addresses.
+    pub routes_pods: bool,
     /// Whether Terraform must leave its running machines alone when the manifest changes.
     pub replaced_by_hand: bool,
     /// A group has single machines or scaling groups, never both.
@@ -233,7 +265,7 @@ pub struct Addon {
     pub kind: AddonKind,
     /// Its row in the table of versions.
     pub name: &'static str,
-    pub version: String,
+
     pub release: Release,
 }
 

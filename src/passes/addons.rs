@@ -12,12 +12,7 @@ pub fn decide(cluster: &Cluster) -> Vec<Decided<Addon>> {
         CloudKind::OpenStack => ("openstack-cloud-controller-manager", "cinder-csi-plugin"),
         CloudKind::Aws => ("aws-cloud-controller-manager", "aws-ebs-csi-driver"),
     };
-    let cni = match kubernetes.cni.value {
-        Cni::None | Cni::Kubenet => None,
-        Cni::Flannel => Some("flannel"),
-        Cni::Calico(_) => Some("calico"),
-        Cni::Cilium(_) => Some("cilium"),
-    };
+    let cni = (!matches!(*kubernetes.cni, Cni::None | Cni::Kubenet)).then(|| kubernetes.cni.name());
     let external = &kubernetes.external_cloud_provider;
     let cloud = cluster.cloud.kind().title();
     let add = |kind, name, cause: &str, at| addon(kind, name, cause, at, kubernetes.version.minor);
@@ -31,7 +26,7 @@ pub fn decide(cluster: &Cluster) -> Vec<Decided<Addon>> {
         asked.csi.as_ref().map(|csi| {
             add(AddonKind::Csi, driver, &format!("volumes on {cloud} need its CSI driver"), csi.span)
         }),
-        asked.metrics_server.as_ref().map(|it| enabled(AddonKind::MetricsServer, "metrics-server", it.span)),
+        asked.metrics_server.map(|at| enabled(AddonKind::MetricsServer, "metrics-server", at)),
         asked.cert_manager.as_ref().map(|it| enabled(AddonKind::CertManager, "cert-manager", it.span)),
         asked.autoscaler.as_ref().map(|it| enabled(AddonKind::Autoscaler, "cluster-autoscaler", it.span)),
         asked
@@ -53,5 +48,5 @@ fn addon(kind: AddonKind, name: &'static str, cause: &str, at: Span, minor: u64)
             "{cause}; keelc knows of no release for Kubernetes 1.{minor}, and {version} is the last before it"
         )
     };
-    Decided::new(Addon { kind, name, version: version.to_owned(), release }, why, at)
+    Decided::new(Addon { kind, name, release }, why, at)
 }

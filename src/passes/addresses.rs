@@ -1,7 +1,7 @@
 //! Whether a group's machines have public addresses.
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::ir::{Cluster, Decided, Group, PublicAddresses, Role};
+use crate::diagnostic::{Code, Diagnostic, no_effect};
+use crate::ir::{AddressId, Cluster, Decided, Group, GroupPlan, Machine, PublicAddresses, Role};
 
 pub fn decide(
     cluster: &Cluster,
@@ -55,8 +55,13 @@ pub fn decide(
         }
     };
     if let Some(at) = asked.filter(|_| !decision.value) {
-        let message = format!("`associatePublicIp` has no effect, because {}", decision.why.text);
-        diagnostics.push(Code::NoEffect.at(at, message, "Remove it."));
+        diagnostics.push(no_effect(at, "associatePublicIp", &decision.why.text));
     }
     decision
+}
+
+/// Where administrators connect with SSH.
+pub fn of_bastions(cluster: &Cluster, groups: &[GroupPlan]) -> Vec<AddressId> {
+    let bastions = cluster.groups.iter().zip(groups).filter(|(group, _)| group.role == Role::Bastion);
+    bastions.flat_map(|(_, plan)| &plan.machines).map(Machine::best_address).collect()
 }

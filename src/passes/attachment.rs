@@ -4,7 +4,7 @@
 //! and the cluster has no API-server-only group. That leaves the control plane to etcd and the controllers.
 
 use crate::diagnostic::{Code, Diagnostic, listed};
-use crate::ir::{Cluster, Decided, Group, Role};
+use crate::ir::{Cluster, Decided, Group, GroupPlan, Role};
 
 /// One decision for each group, in order.
 pub fn decide(cluster: &Cluster, diagnostics: &mut Vec<Diagnostic>) -> Vec<Decided<bool>> {
@@ -15,9 +15,8 @@ pub fn decide(cluster: &Cluster, diagnostics: &mut Vec<Diagnostic>) -> Vec<Decid
     // With no load balancer, clients need an address that lasts, and only single machines have one.
     let reachable = |group: &Group| cluster.api.load_balancer.is_some() || group.single_machines;
     let api_servers: Vec<_> = counted.into_iter().filter(|group| reachable(group)).collect();
-    if let Some(first) = api_servers.first().filter(|_| api_servers.iter().all(|group| *group.min_size == 0))
-    {
-        diagnostics.push(can_be_empty(first));
+    if api_servers.iter().all(|group| *group.min_size == 0) {
+        diagnostics.extend(api_servers.first().map(|first| can_be_empty(first)));
     }
 
     let names = listed(api_servers.iter().map(|group| &group.name), "and");
@@ -34,14 +33,17 @@ pub fn decide(cluster: &Cluster, diagnostics: &mut Vec<Diagnostic>) -> Vec<Decid
         (Role::ControlPlane, Some(first)) => {
             Decided::new(false, format!("API-server-only machines ({names}) take its place"), first.role_span)
         }
-        (Role::ControlPlane, None) => Decided::new(
-            true,
-            "it is control plane, and no API-server-only group takes its place",
-            group.role_span,
-        ),
+        (Role::ControlPlane, None) => {
+            Decided::new(true, "no API-server-only group takes the control plane's place", group.role_span)
+        }
         (Role::Node | Role::Bastion, _) => Decided::new(false, "it runs no API server", group.role_span),
     };
     cluster.groups.iter().map(decide).collect()
+}
+
+/// The groups that [`decide`] chose.
+pub fn groups<'a>(cluster: &'a Cluster, plans: &'a [GroupPlan]) -> impl Iterator<Item = &'a Group> {
+    cluster.groups.iter().zip(plans).filter(|(_, plan)| plan.attached.value).map(|(group, _)| group)
 }
 
 fn never_has_machines(group: &Group) -> Diagnostic {

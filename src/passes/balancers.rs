@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::attachment;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{
-    Cluster, Decided, GroupPlan, HeldAddress, Leg, LoadBalancer, LoadBalancerRequest, PublicAddress, Scope,
-    SubnetId, SubnetKind,
+    Cluster, Decided, GroupPlan, HeldAddress, Leg, LoadBalancer, LoadBalancerRequest, Place, PublicAddress,
+    Scope, SubnetId, SubnetKind,
 };
+use crate::source::Span;
 
 pub fn decide(
     cluster: &Cluster,
@@ -31,9 +33,17 @@ pub fn decide(
             at,
         ));
     }
-    diagnostics
-        .extend(balancers.iter().find_map(|balancer| fault(cluster, groups, &balancer.value, request)));
+    diagnostics.extend(balancers.iter().find_map(|Decided { value: balancer, .. }| {
+        lacks_public_address(cluster, balancer, scope.span)
+            .or_else(|| misses_a_zone(cluster, groups, balancer, scope.span))
+    }));
     balancers
+}
+
+/// Whether health checks ask `/readyz`, rather than only connect.
+pub fn asks_readyz(cluster: &Cluster) -> bool {
+    cluster.cloud.capabilities().load_balancer_checks_https
+        && cluster.kubernetes.allows_anonymous_health_checks()
 }
 
 fn balancer(cluster: &Cluster, scope: Scope, request: Option<&LoadBalancerRequest>) -> LoadBalancer {
@@ -79,44 +89,43 @@ fn default_subnets(cluster: &Cluster, scope: Scope, zonal: bool) -> Vec<SubnetId
     best.into_values().collect()
 }
 
-fn fault(
+fn lacks_public_address(cluster: &Cluster, balancer: &LoadBalancer, at: Span) -> Option<Diagnostic> {
+    let (cloud, legs) = (cluster.cloud.capabilities(), &balancer.legs);
+    let needs_new_address = legs.iter().any(|leg| leg.public_address == Some(PublicAddress::Owned));
+    let needs_public_subnets = cloud.load_balancer_is_zonal && balancer.scope == Scope::Public;
+    let has_public_subnets =
+        !legs.is_empty() && legs.iter().all(|leg| cluster.subnets[leg.subnet].kind.is_public());
+    let (message, help) = if needs_new_address && !cloud.load_balancer_can_be_public {
+        (
+            "a public load balancer needs an external network for its address",
+            "Set `cloudConfig.openstack.router.externalNetwork`, name an `existingAddress`, or write `type: Internal`.",
+        )
+    } else if needs_public_subnets && !has_public_subnets {
+        (
+            "a public load balancer must stand in public subnets",
+            "Give it a `Utility` or `Public` subnet in each zone, or write `type: Internal`.",
+        )
+    } else {
+        return None;
+    };
+    Some(Code::NoPublicAddress.at(at, message, help))
+}
+
+/// A zonal load balancer reaches only machines in its own zones. An existing subnet's zone may be unknown.
+fn misses_a_zone(
     cluster: &Cluster,
     groups: &[GroupPlan],
     balancer: &LoadBalancer,
-    request: &LoadBalancerRequest,
+    at: Span,
 ) -> Option<Diagnostic> {
-    let at = request.scope.span;
-    let zonal = cluster.cloud.capabilities().load_balancer_is_zonal;
-    let subnets = || balancer.legs.iter().map(|leg| &cluster.subnets[leg.subnet]);
-    let needs_address = balancer.legs.iter().any(|leg| leg.public_address == Some(PublicAddress::Owned));
-    if needs_address && !cluster.cloud.capabilities().load_balancer_can_be_public {
-        let help = "Set `cloudConfig.openstack.router.externalNetwork`, name an `existingAddress`, or write `type: Internal`.";
-        return Some(Code::NoPublicAddress.at(
-            at,
-            "a public load balancer needs an external network for its address",
-            help,
-        ));
+    if !cluster.cloud.capabilities().load_balancer_is_zonal {
+        return None;
     }
-    if zonal
-        && balancer.scope == Scope::Public
-        && (balancer.legs.is_empty() || subnets().any(|subnet| !subnet.kind.is_public()))
-    {
-        let help = "Give it a `Utility` or `Public` subnet in each zone, or write `type: Internal`.";
-        return Some(Code::NoPublicAddress.at(
-            at,
-            "a public load balancer must stand in public subnets",
-            help,
-        ));
-    }
-    let attached =
-        cluster.groups.iter().zip(groups).filter(|(_, plan)| plan.attached.value).map(|(group, _)| group);
-    let (reached, missed): (Vec<_>, Vec<_>) = attached.partition(|group| {
-        !zonal
-            || group.places.iter().any(|place| {
-                subnets()
-                    .any(|subnet| subnet.zone == place.zone || subnet.zone.is_none() || place.zone.is_none())
-            })
-    });
+    let zones = || balancer.legs.iter().map(|leg| &cluster.subnets[leg.subnet].zone);
+    let may_reach =
+        |place: &Place| place.zone.is_none() || zones().any(|zone| zone.is_none() || *zone == place.zone);
+    let (reached, missed): (Vec<_>, Vec<_>) =
+        attachment::groups(cluster, groups).partition(|group| group.places.iter().any(may_reach));
     let missed = missed.first()?;
     let code = if reached.is_empty() { Code::EmptyLoadBalancer } else { Code::NoEffect };
     let message = format!(

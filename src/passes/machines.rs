@@ -2,7 +2,7 @@
 
 use crate::ir::naming::{self, Names};
 use crate::ir::{
-    Cluster, Decided, Group, GroupId, GroupPlan, HeldAddress, Machine, MachineId, PublicAddress, Role,
+    Cluster, Cni, Decided, Group, GroupId, GroupPlan, HeldAddress, Machine, MachineId, PublicAddress, Role,
     Scaling, ScalingGroup,
 };
 
@@ -14,13 +14,15 @@ pub fn decide(
     public: Decided<bool>,
 ) -> GroupPlan {
     let group = &cluster.groups[id];
-    let replaced_by_hand = group.role.runs_kubernetes();
+    let is_node = group.role.runs_kubernetes();
     let mut plan = GroupPlan {
         id,
         label: naming::label(&group.name),
         attached,
         public,
-        replaced_by_hand,
+        is_node,
+        routes_pods: is_node && matches!(*cluster.kubernetes.cni, Cni::Kubenet),
+        replaced_by_hand: is_node,
         machines: Vec::new(),
         scaling_groups: Vec::new(),
     };

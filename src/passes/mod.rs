@@ -4,6 +4,8 @@ mod addons;
 mod addresses;
 mod attachment;
 mod balancers;
+mod certificate;
+mod dns;
 mod endpoint;
 mod firewall;
 mod identity;
@@ -14,7 +16,7 @@ mod ownership;
 mod verify;
 
 use crate::diagnostic::{Diagnostic, has_errors};
-use crate::ir::{Cluster, Cni, GroupPlan, Plan};
+use crate::ir::{Cluster, GroupPlan, Plan};
 
 pub fn plan(cluster: Cluster, diagnostics: &mut Vec<Diagnostic>) -> Plan {
     let mut found = Vec::new();
@@ -28,17 +30,20 @@ pub fn plan(cluster: Cluster, diagnostics: &mut Vec<Diagnostic>) -> Plan {
         .collect();
     let load_balancers = balancers::decide(&cluster, &groups, &mut found);
     let endpoint = endpoint::decide(&cluster, &groups, &load_balancers, &mut found);
+    let bastion_addresses = addresses::of_bastions(&cluster, &groups);
     let plan = Plan {
+        asks_readyz: balancers::asks_readyz(&cluster),
         internal_endpoint: endpoint::internal(&cluster, &load_balancers),
-        certificate: endpoint::certificate(&cluster, &groups, &load_balancers),
-        dns_records: endpoint::dns_records(&cluster, &groups, &endpoint.value),
+        certificate: certificate::decide(&cluster, &groups, &load_balancers),
+        dns_records: dns::decide(&cluster, &endpoint.value, &bastion_addresses),
         outbound: outbound::decide(&cluster, &groups, &mut found),
         firewall: firewall::decide(&cluster, &groups, &load_balancers),
         identities: identity::decide(&cluster),
         addons: addons::decide(&cluster),
-        routes_pods: matches!(*cluster.kubernetes.cni, Cni::Kubenet),
+
         borrowed: ownership::decide(&cluster, &mut found),
         endpoint,
+        bastion_addresses,
         load_balancers,
         groups,
         names,

@@ -1,26 +1,35 @@
 //! How each subnet reaches the internet, which machines need at boot. An existing subnet is left as it is.
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::ir::{Cluster, Egress, Group, GroupPlan, Nat, Outbound, PublicAddress, Subnet, SubnetId};
+use crate::ir::{Cluster, Egress, Group, GroupPlan, Nat, Outbound, PublicAddress, Subnet};
 
 pub fn decide(cluster: &Cluster, groups: &[GroupPlan], diagnostics: &mut Vec<Diagnostic>) -> Vec<Outbound> {
     // For each subnet, a group in it whose machines have no public address.
     let mut hidden: Vec<Option<&Group>> = vec![None; cluster.subnets.len()];
-    for (group, _) in cluster
-        .groups
-        .iter()
-        .zip(groups)
-        .filter(|(group, plan)| group.role.runs_kubernetes() && !plan.public.value)
+    for (group, _) in cluster.groups.iter().zip(groups).filter(|(_, plan)| plan.is_node && !plan.public.value)
     {
         group.places.iter().for_each(|place| hidden[place.subnet] = Some(group));
     }
-    let outbound = cluster.subnets.iter().zip(hidden).map(|(subnet, hidden)| match (subnet.egress.as_deref(), cluster.cloud.capabilities().nat) {
+    cluster
+        .subnets
+        .iter()
+        .zip(hidden)
+        .map(|(subnet, hidden)| way_out(cluster, subnet, hidden, diagnostics))
+        .collect()
+}
+
+fn way_out(
+    cluster: &Cluster,
+    subnet: &Subnet,
+    hidden: Option<&Group>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Outbound {
+    match (subnet.egress.as_deref(), cluster.cloud.capabilities().nat) {
         (Some(Egress::Through(gateway)), _) => Outbound::Through(gateway.clone()),
         (Some(Egress::External), _) => Outbound::Unmanaged,
         _ if subnet.existing.is_some() => Outbound::Unmanaged,
         (_, Nat::Unavailable) => {
-            let help = "Set `cloudConfig.openstack.router.externalNetwork`, or set the subnet's `egress` to a router's id or to `External`.";
-            diagnostics.push(Code::NoEgress.at(subnet.span, "this subnet has no router, so its machines cannot download Kubernetes", help));
+            diagnostics.push(routerless(subnet));
             Outbound::Unmanaged
         }
         (_, Nat::Regional) if subnet.kind.is_public() && hidden.is_none() => Outbound::Direct,
@@ -30,16 +39,13 @@ pub fn decide(cluster: &Cluster, groups: &[GroupPlan], diagnostics: &mut Vec<Dia
             Outbound::Direct
         }
         (_, Nat::Zonal) => zonal_nat(cluster, subnet, diagnostics),
-    });
-    outbound.collect()
+    }
 }
 
 /// The private subnets of a zone share one gateway, so they must agree on its address.
 fn zonal_nat(cluster: &Cluster, subnet: &Subnet, diagnostics: &mut Vec<Diagnostic>) -> Outbound {
     let subnets = &cluster.subnets;
-    let hosts =
-        (0..subnets.len()).filter(|&id| subnets[id].kind.is_public() && subnets[id].zone == subnet.zone);
-    let host: Option<SubnetId> = hosts.min_by_key(|&id| subnets[id].kind);
+    let host = subnet.public_neighbour(subnets);
     if host.is_none() {
         let help = "Add a `Utility` subnet in this zone, or set this subnet's `egress`.";
         diagnostics.push(Code::NoPublicAddress.at(
@@ -67,6 +73,12 @@ fn zonal_nat(cluster: &Cluster, subnet: &Subnet, diagnostics: &mut Vec<Diagnosti
         host,
         address: first.map_or(PublicAddress::Owned, |(address, _)| PublicAddress::Held(address)),
     }
+}
+
+fn routerless(subnet: &Subnet) -> Diagnostic {
+    let message = "this subnet has no router, so its machines cannot download Kubernetes";
+    let help = "Set `cloudConfig.openstack.router.externalNetwork`, or set the subnet's `egress` to a router's id or to `External`.";
+    Code::NoEgress.at(subnet.span, message, help)
 }
 
 fn stranded(group: &Group, subnet: &Subnet) -> Diagnostic {

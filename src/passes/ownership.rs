@@ -1,6 +1,6 @@
 //! What is the user's: exactly what the manifest names as existing. All else is the cluster's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ir::{Borrowed, Cloud, Cluster, Decided, DnsZone, Egress, HeldAddress};
@@ -24,7 +24,7 @@ pub fn decide(cluster: &Cluster, diagnostics: &mut Vec<Diagnostic>) -> Vec<Decid
             at,
         ));
     }
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     let others = others(cluster).into_iter().filter(|(kind, name)| seen.insert((*kind, name.value.clone())));
     borrowed.extend(others.map(|(kind, name)| {
         Decided::new(Borrowed { kind, name: name.value }, "the manifest names it as existing", name.span)

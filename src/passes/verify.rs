@@ -1,9 +1,9 @@
 //! Checks the finished plan against the contract, without trusting the passes that made it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::ir::{CertificateName, ETCD_CLIENT_PORT, HeldAddress, Peer, Plan, PublicAddress, Role, Target};
+use crate::ir::{ETCD_CLIENT_PORT, HeldAddress, Peer, Plan, PublicAddress, Role, Target};
 
 type Promise = (&'static str, fn(&Plan) -> bool);
 
@@ -33,11 +33,7 @@ fn something_answers(plan: &Plan) -> bool {
 }
 
 fn certificate_names_every_endpoint(plan: &Plan) -> bool {
-    let named: std::collections::BTreeSet<_> = (plan.certificate.iter())
-        .filter_map(
-            |name| if let CertificateName::Address(address) = name.value { Some(address) } else { None },
-        )
-        .collect();
+    let named: BTreeSet<_> = plan.certified_addresses().collect();
     plan.endpoint.value.addresses.iter().chain(&plan.internal_endpoint).all(|address| named.contains(address))
 }
 
@@ -68,11 +64,13 @@ fn names_are_unique(plan: &Plan) -> bool {
     let machines = plan.machines().map(|(_, machine)| [&machine.name, &machine.label]);
     let scaling_groups =
         plan.groups.iter().flat_map(|group| &group.scaling_groups).map(|group| [&group.name, &group.label]);
-    let is_unique = |all: &mut dyn Iterator<Item = [&String; 2]>| {
-        let mut seen = HashSet::new();
-        all.flat_map(|pair| pair.into_iter().enumerate()).all(|name| seen.insert(name))
-    };
-    is_unique(&mut { machines }) && is_unique(&mut { scaling_groups })
+    are_unique(machines) && are_unique(scaling_groups)
+}
+
+/// A name may equal a label.
+fn are_unique<'a>(names_and_labels: impl Iterator<Item = [&'a String; 2]>) -> bool {
+    let mut seen = HashSet::new();
+    names_and_labels.flat_map(|pair| pair.into_iter().enumerate()).all(|name| seen.insert(name))
 }
 
 #[cfg(test)]

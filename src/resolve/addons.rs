@@ -1,7 +1,7 @@
 //! The add-ons that the manifest turns on.
 
 use super::{Resolver, values};
-use crate::ir::{Addons, Autoscaler, CertManager, CloudKind, Csi, MetricsServer};
+use crate::ir::{Addons, Autoscaler, CertManager, CloudKind, Csi};
 use crate::manifest::{CloudProviderMode, policy};
 use crate::source::{Span, Spanned};
 use crate::yaml::Field;
@@ -11,9 +11,7 @@ impl Resolver<'_> {
         let spec = self.spec;
         Addons {
             csi: self.csi(),
-            metrics_server: self
-                .switch(&spec.metrics_server, *spec.metrics_server.enabled, "metricsServer")
-                .map(|span| Spanned::new(MetricsServer {}, span)),
+            metrics_server: self.switch(&spec.metrics_server, *spec.metrics_server.enabled, "metricsServer"),
             cert_manager: self.cert_manager(),
             autoscaler: self.autoscaler(),
             termination_handler: self.termination_handler(),

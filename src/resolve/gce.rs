@@ -3,7 +3,7 @@
 use super::Resolver;
 use super::disks::Purpose;
 use crate::diagnostic::Code;
-use crate::ir::{CloudKind, Gce, GceGroup, Network, Role};
+use crate::ir::{CloudKind, Gce, GceGroup, Image, Network, Role};
 use crate::manifest::{GroupSpec, ProvisioningModel};
 
 /// The start of a machine type's name, which settles its disks and processor.
@@ -94,7 +94,13 @@ impl Resolver<'_> {
         Gce { project: self.word(&spec.project).unwrap_or_default(), network_project, service_account }
     }
 
-    pub(super) fn gce_group(&mut self, spec: &GroupSpec, role: Role, machine_type: &str) -> GceGroup {
+    pub(super) fn gce_group(
+        &mut self,
+        spec: &GroupSpec,
+        role: Role,
+        machine_type: &str,
+        image: &Image,
+    ) -> GceGroup {
         if !self.on(CloudKind::Gce) {
             return GceGroup::default();
         }
@@ -123,6 +129,7 @@ impl Resolver<'_> {
         }
         GceGroup {
             spot,
+            ssh_user: if image.text().contains("debian") { "admin" } else { "ubuntu" },
             is_arm: Family::of(machine_type).is_arm(),
             stops_for_maintenance: spot || !accelerators.is_empty() || Family::of(machine_type).has_gpus(),
             accelerators,

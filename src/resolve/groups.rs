@@ -130,12 +130,13 @@ impl Resolver<'_> {
             );
         }
         additional_security_groups.retain(|_| !self.on(CloudKind::Gce));
+        let image = self.image(spec, &name, &machine_type);
         Group {
             role,
             role_span: spec.role.span_or(name.span),
             single_machines,
             places: self.places(spec, role, shared),
-            image: self.image(spec, &name, &machine_type),
+
             root_disk: self.root_disk(document, &name, role, &machine_type),
             etcd_disks: Vec::new(),
             public_address: spec.associate_public_ip.spanned(),
@@ -145,11 +146,12 @@ impl Resolver<'_> {
             autoscaled,
             autoscale_priority: *spec.autoscale_priority,
             boot: self.boot(spec, role, shared),
-            gce: self.gce_group(spec, role, &machine_type),
+            gce: self.gce_group(spec, role, &machine_type, &image),
             aws: self.aws_group(spec, single_machines),
             min_size,
             max_size,
             machine_type,
+            image,
             span: name.span,
             name: name.value,
         }

@@ -58,7 +58,7 @@ impl Aws<'_> {
         let interface = Block::resource(INTERFACE, &machine.label)
             .set("subnet_id", self.subnet(machine.place.subnet).id())
             .set("security_groups", self.security_group_ids(group))
-            .set_if(self.plan.routes_pods && group.role.runs_kubernetes(), "source_dest_check", false)
+            .set_if(self.plan.groups[machine.id.group].routes_pods, "source_dest_check", false)
             .set("tags", self.named(&machine.name));
         let interface = file.add(interface);
         let Some(address) = &machine.public_address else { return };

@@ -50,7 +50,7 @@ impl Aws<'_> {
             .blocks(mappings)
             .blocks(logs);
         let block = file.add(block);
-        let asks_readyz = self.plan.cluster.kubernetes.allows_anonymous_health_checks();
+        let asks_readyz = self.plan.asks_readyz;
         let check = Block::new("health_check")
             .set("protocol", if asks_readyz { "HTTPS" } else { "TCP" })
             .set_if(asks_readyz, "path", "/readyz");

@@ -75,19 +75,13 @@ impl Aws<'_> {
     }
 
     pub(super) fn firewall(&self, file: &mut Document) {
-        for borrowed in
-            self.plan.borrowed.iter().filter(|borrowed| borrowed.value.kind == Borrowed::SECURITY_GROUP)
-        {
-            let id = &borrowed.value.name;
+        for id in self.plan.borrowed(Borrowed::SECURITY_GROUP) {
             file.add(Block::data(GROUP, &naming::label(id)).comment(YOURS).set("id", id));
         }
-        for &target in self
-            .security_groups
-            .iter()
-            .filter(|(target, groups)| groups.contains(&SecurityGroup::Own(**target)))
-            .map(|(target, _)| target)
-        {
-            self.security_group(file, target);
+        for (&target, groups) in &self.security_groups {
+            if groups.contains(&SecurityGroup::Own(target)) {
+                self.security_group(file, target);
+            }
         }
         // Roles may share a security group of the user's, and then their rules coincide.
         let mut labels = BTreeSet::new();
@@ -107,7 +101,7 @@ impl Aws<'_> {
 
     fn security_group(&self, file: &mut Document, target: Target) {
         let (label, name) = (target.name(), self.plan.names.firewall(target.name()));
-        let is_nodes = matches!(target, Target::Role(role) if role.runs_kubernetes());
+        let is_nodes = self.plan.node_roles().any(|role| target == role.into());
         let tags = [("Name".to_owned(), name.as_str())]
             .into_iter()
             .chain(is_nodes.then(|| (self.cluster_tag(), "owned")));

@@ -89,7 +89,7 @@ impl Aws<'_> {
             .set_if(settings.detailed_monitoring, "monitoring", true)
             .set_if(user_data.is_some() && !plan.replaced_by_hand, "user_data_replace_on_change", true)
             .set_some("user_data_base64", user_data)
-            .set("tags", self.tags(self.machine_tags(group, &machine.name)))
+            .set("tags", self.tags(self.machine_tags(group, plan, &machine.name)))
             .block(
                 Block::new("primary_network_interface")
                     .set("network_interface_id", Reference::resource(INTERFACE, &machine.label).id()),

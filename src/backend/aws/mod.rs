@@ -2,20 +2,23 @@
 
 mod addresses;
 mod balancer;
+mod dns;
 mod firewall;
 mod identity;
 mod images;
 mod instances;
 mod network;
+mod outputs;
+mod policy;
 mod routes;
 mod scaling;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Backend;
-use super::shared::{DNS_TTL, group_section};
+use super::shared::group_section;
 use crate::bootstrap::{Boot, CloudWiring};
-use crate::ir::{self, AddressId, DnsZone, Group, Machine, Plan, Role, Target};
+use crate::ir::{self, AddressId, Group, GroupPlan, Machine, Plan, Target};
 use crate::terraform::{Block, Document, Expr, Reference, Text};
 
 pub struct Aws<'a> {
@@ -45,7 +48,12 @@ impl<'a> Aws<'a> {
     }
 
     /// Beyond the cluster's own, which `tags` adds.
-    fn machine_tags<'t>(&'t self, group: &'t Group, name: &'t str) -> BTreeMap<String, &'t str> {
+    fn machine_tags<'t>(
+        &'t self,
+        group: &'t Group,
+        plan: &GroupPlan,
+        name: &'t str,
+    ) -> BTreeMap<String, &'t str> {
         let users =
             group.labels.iter().filter(|(key, value)| self.plan.cluster.labels.get(*key) != Some(value));
         let own = [
@@ -53,7 +61,7 @@ impl<'a> Aws<'a> {
             ("kops.k8s.io/instancegroup".to_owned(), &group.name),
             (format!("k8s.io/role/{}", group.role.name()), "1"),
         ];
-        let ownership = group.role.runs_kubernetes().then(|| (self.cluster_tag(), "owned"));
+        let ownership = plan.is_node.then(|| (self.cluster_tag(), "owned"));
         users.map(|(key, value)| (key.clone(), value.as_str())).chain(own).chain(ownership).collect()
     }
 
@@ -126,96 +134,11 @@ impl Backend for Aws<'_> {
     }
 
     fn dns(&self, file: &mut Document) {
-        let Some(dns) = &self.plan.cluster.dns else { return };
-        let lookup = Block::data("aws_route53_zone", "main");
-        let zone = file.add(match &dns.zone.value {
-            DnsZone::Id(id) => lookup.set("zone_id", id),
-            DnsZone::Domain(domain) => lookup.set("name", domain).set_if(dns.private, "private_zone", true),
-        });
-        for record in &self.plan.dns_records {
-            let block = Block::resource("aws_route53_record", record.label)
-                .set("zone_id", zone.get("zone_id"))
-                .set("name", &record.name)
-                .set("type", "A");
-            file.add(match record.addresses[..] {
-                [AddressId::LoadBalancerName(scope)] => {
-                    let balancer = self.balancer(scope);
-                    block.block(
-                        Block::new("alias")
-                            .set("name", balancer.get("dns_name"))
-                            .set("zone_id", balancer.get("zone_id"))
-                            .set("evaluate_target_health", false),
-                    )
-                }
-                _ => block
-                    .set("ttl", DNS_TTL)
-                    .list("records", record.addresses.iter().map(|&id| self.address(id))),
-            });
-        }
+        self.records(file);
     }
 
-    /// Under kOps's names.
     fn outputs(&self) -> Vec<Block> {
-        let cluster = &self.plan.cluster;
-        let mut outputs = vec![
-            Block::output("region", "The cluster's region.", &cluster.region),
-            Block::output("vpc_id", "The cluster's VPC.", self.vpc().id()),
-            Block::output("vpc_cidr_block", "The VPC's first range.", self.vpc().get("cidr_block")),
-        ];
-        for (id, subnet) in cluster.subnets.iter().enumerate() {
-            outputs.push(Block::output(
-                &format!("subnet_{}_id", super::shared::subnet_label(subnet)),
-                "A subnet.",
-                self.subnet(id).id(),
-            ));
-        }
-        for role in cluster.roles() {
-            let (one, many) = match role {
-                Role::ControlPlane => ("master", "masters"),
-                Role::ApiServer => ("apiserver", "apiservers"),
-                Role::Node => ("node", "nodes"),
-                Role::Bastion => ("bastion", "bastions"),
-            };
-            let groups = self.security_groups[&Target::Role(role)].iter().map(|group| group.reference().id());
-            outputs.push(Block::output(
-                &format!("{one}_security_group_ids"),
-                "The role's security groups.",
-                Expr::list(groups),
-            ));
-            if let Some(iam_role) = self.iam_role(role) {
-                outputs.push(Block::output(
-                    &format!("{many}_role_arn"),
-                    "The role's IAM role.",
-                    iam_role.get("arn"),
-                ));
-                outputs.push(Block::output(
-                    &format!("{many}_role_name"),
-                    "That role's name.",
-                    iam_role.get("name"),
-                ));
-            }
-        }
-        let workers = || {
-            self.plan
-                .groups()
-                .filter(|(group, _)| group.role == Role::Node)
-                .flat_map(|(_, plan)| &plan.scaling_groups)
-        };
-        let subnets: BTreeSet<_> =
-            workers().flat_map(|scaling| &scaling.places).map(|place| place.subnet).collect();
-        let scaling_groups =
-            workers().map(|scaling| Reference::resource(scaling::GROUP, &scaling.label).id());
-        outputs.push(Block::output(
-            "node_subnet_ids",
-            "The workers' subnets.",
-            Expr::list(subnets.into_iter().map(|id| self.subnet(id).id())),
-        ));
-        outputs.push(Block::output(
-            "node_autoscaling_group_ids",
-            "The workers' auto scaling groups.",
-            Expr::list(scaling_groups),
-        ));
-        outputs
+        self.kops_outputs()
     }
 
     fn address(&self, id: AddressId) -> Expr {

@@ -5,7 +5,7 @@ use super::images::image;
 use super::instances::{BLOCK_DEVICE, disk, processor_and_metadata};
 use crate::bootstrap::Boot;
 use crate::ir::{Group, GroupPlan, MixedInstances, ScalingGroup};
-use crate::terraform::{Block, Document, Expr};
+use crate::terraform::{Block, Document, Expr, Reference};
 
 pub const GROUP: &str = "aws_autoscaling_group";
 const LONGEST_TAG_KEY: usize = 128;
@@ -117,7 +117,7 @@ impl Aws<'_> {
             .set_some("key_name", self.key_name())
             .set_some("ebs_optimized", settings.ebs_optimized)
             .set_some("user_data", boot.user_data(plan.id, None))
-            .set("tags", crate::terraform::Reference::local("tags"))
+            .set("tags", Reference::local("tags"))
             .block(Block::new("iam_instance_profile").set("name", self.instance_profile(group)))
             .block(interface)
             .blocks(root.chain(volumes))
@@ -125,7 +125,7 @@ impl Aws<'_> {
             .blocks(settings.detailed_monitoring.then(|| Block::new("monitoring").set("enabled", true)))
             .blocks(settings.tenancy.iter().map(|tenancy| Block::new("placement").set("tenancy", tenancy)))
             .blocks(spot)
-            .block(tagged("instance", self.tags(self.machine_tags(group, &scaling.name))))
+            .block(tagged("instance", self.tags(self.machine_tags(group, plan, &scaling.name))))
             .block(tagged("volume", self.named(&scaling.name)))
     }
 }

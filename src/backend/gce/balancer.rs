@@ -26,7 +26,7 @@ impl Gce<'_> {
                     .map(|group| Reference::resource(MANAGED_GROUP, &group.label).get("instance_group")),
             );
         }
-        let probe = if plan.cluster.kubernetes.allows_anonymous_health_checks() {
+        let probe = if plan.asks_readyz {
             Block::new("https_health_check").set("request_path", "/readyz")
         } else {
             Block::new("tcp_health_check").set("port", API_PORT)

@@ -59,9 +59,7 @@ impl Gce<'_> {
         if duties.contains(&Duty::PullImages) {
             file.add(grant(&format!("{}_images", role.name()), "roles/artifactregistry.reader".into()));
         }
-        for other in
-            self.plan.cluster.roles().filter(|other| other.runs_kubernetes() && duties.contains(&Duty::Csi))
-        {
+        for other in self.plan.node_roles().filter(|_| duties.contains(&Duty::Csi)) {
             let may_act_as =
                 Block::resource("google_service_account_iam_member", &format!("attach_to_{}", other.name()))
                     .comment(format!(

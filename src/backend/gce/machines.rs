@@ -75,7 +75,7 @@ impl Gce<'_> {
             .set("name", &machine.name)
             .set_some("zone", machine.place.zone.as_ref());
         let instance = instance.set_if(!plan.replaced_by_hand, "allow_stopping_for_update", true);
-        let instance = (self.settings(instance, group, boot.user_data(plan.id, Some(machine.id))))
+        let instance = (self.settings(instance, group, plan, boot.user_data(plan.id, Some(machine.id))))
             .blocks(root)
             .blocks(etcd.map(|disk| {
                 Block::new("attached_disk").set("source", disk.id()).set("device_name", ETCD_DEVICE)
@@ -114,6 +114,7 @@ impl Gce<'_> {
         let template = self.settings(
             Block::resource("google_compute_instance_template", label).set("name_prefix", prefix),
             group,
+            plan,
             boot.user_data(plan.id, None),
         );
         self.hardware(template.blocks(root).block(interface), group)
@@ -121,8 +122,8 @@ impl Gce<'_> {
     }
 
     /// The arguments that instances and templates share.
-    fn settings(&self, block: Block, group: &Group, user_data: Option<Expr>) -> Block {
-        let user = if group.image.text().contains("debian") { "admin" } else { "ubuntu" };
+    fn settings(&self, block: Block, group: &Group, plan: &GroupPlan, user_data: Option<Expr>) -> Block {
+        let user = group.gce.ssh_user;
         let keys: Vec<_> = self.plan.cluster.ssh_keys.iter().map(|key| format!("{user}:{key}")).collect();
         // With keys of its own, a machine takes no others from the project.
         let keys = (!keys.is_empty())
@@ -140,7 +141,7 @@ impl Gce<'_> {
         block
             .set("machine_type", &group.machine_type)
             .set("tags", Expr::list([self.tag(group.role)]))
-            .set_if(self.plan.routes_pods && group.role.runs_kubernetes(), "can_ip_forward", true)
+            .set_if(plan.routes_pods, "can_ip_forward", true)
             .set("labels", self.labels(&group.labels, own))
             .set_if(!metadata.is_empty(), "metadata", Expr::object(metadata))
     }

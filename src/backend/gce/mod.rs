@@ -78,15 +78,10 @@ impl Backend for Gce<'_> {
     }
 
     fn cloud_wiring(&self) -> CloudWiring {
-        let cluster = &self.plan.cluster;
         CloudWiring::Gce {
             network: self.network_reference().get("name"),
-            subnet: self.subnet(cluster.groups[0].places[0].subnet).get("name"),
-            node_tags: cluster
-                .roles()
-                .filter(|role| role.runs_kubernetes())
-                .map(|role| self.tag(role))
-                .collect(),
+            subnet: self.subnet(self.plan.cluster.groups[0].places[0].subnet).get("name"),
+            node_tags: self.plan.node_roles().map(|role| self.tag(role)).collect(),
         }
     }
 }

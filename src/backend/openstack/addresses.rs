@@ -2,7 +2,7 @@
 
 use super::OpenStack;
 use crate::backend::shared::{borrow, is_held};
-use crate::ir::{AddressId, Group, Machine, PublicAddress, Scope, SubnetId};
+use crate::ir::{AddressId, Group, GroupPlan, Machine, PublicAddress, Scope, SubnetId};
 use crate::terraform::{Block, Document, Expr, Reference};
 
 pub const PORT: &str = "openstack_networking_port_v2";
@@ -44,7 +44,7 @@ impl OpenStack<'_> {
     }
 
     pub(super) fn port(&self, file: &mut Document, group: &Group, machine: &Machine) {
-        let is_node = group.role.runs_kubernetes();
+        let plan = &self.plan.groups[machine.id.group];
         let pods = Block::new("allowed_address_pairs")
             .set("ip_address", self.plan.cluster.kubernetes.pod_cidr.to_string());
         let port = Block::resource(PORT, &machine.label)
@@ -52,8 +52,8 @@ impl OpenStack<'_> {
             .set("network_id", self.network_reference().id())
             .set("security_group_ids", self.security_group_ids(group))
             .block(Block::new("fixed_ip").set("subnet_id", self.subnet(machine.place.subnet).id()))
-            .blocks((self.plan.routes_pods && is_node).then_some(pods));
-        let port = file.add(port.blocks(self.port_lifecycle(is_node, machine.place.subnet)));
+            .blocks(plan.routes_pods.then_some(pods));
+        let port = file.add(port.blocks(self.port_lifecycle(plan, machine.place.subnet)));
         if let Some(address) = &machine.public_address {
             let pool = Pool {
                 network_name: self.external_network().map(|network| network.get("name")),
@@ -63,14 +63,12 @@ impl OpenStack<'_> {
         }
     }
 
-    fn port_lifecycle(&self, is_node: bool, subnet: SubnetId) -> Option<Block> {
+    fn port_lifecycle(&self, plan: &GroupPlan, subnet: SubnetId) -> Option<Block> {
         let manages_groups =
             self.cloud.octavia.as_ref().is_some_and(|octavia| octavia.manage_security_groups);
-        let changed: Vec<_> =
-            [("allowed_address_pairs", self.plan.routes_pods), ("security_group_ids", manages_groups)]
-                .into_iter()
-                .filter_map(|(attribute, changes)| (changes && is_node).then_some(Expr::keyword(attribute)))
-                .collect();
+        let pairs = plan.routes_pods.then_some("allowed_address_pairs");
+        let groups = (plan.is_node && manages_groups).then_some("security_group_ids");
+        let changed: Vec<_> = pairs.into_iter().chain(groups).map(Expr::keyword).collect();
         // The provider would move the port in place, but only after deleting its subnet, which Neutron refuses.
         let own_subnet =
             self.plan.cluster.subnets[subnet].existing.is_none().then(|| self.subnet(subnet).id());

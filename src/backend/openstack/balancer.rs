@@ -53,7 +53,7 @@ impl OpenStack<'_> {
             .set("protocol", "TCP")
             .set("lb_method", &octavia.method);
         let pool = file.add(pool.comment(attachment_comment(self.plan)));
-        file.add(self.monitor(octavia, &pool).set("name", name));
+        file.add(self.monitor(name, &pool));
     }
 
     /// Where the floating IPs of load balancers come from: the API's, and those of Services.
@@ -102,11 +102,11 @@ impl OpenStack<'_> {
         Some(if is_looked_up { Expr::call("sort", [cidrs]) } else { cidrs })
     }
 
-    /// OVN has no HTTP monitors.
-    fn monitor(&self, octavia: &Octavia, pool: &Reference) -> Block {
-        let asks_readyz = !octavia.is_ovn() && self.plan.cluster.kubernetes.allows_anonymous_health_checks();
+    fn monitor(&self, name: String, pool: &Reference) -> Block {
+        let asks_readyz = self.plan.asks_readyz;
         let monitor = self.cloud.monitor.unwrap_or(Monitor::DEFAULT);
         Block::resource("openstack_lb_monitor_v2", "api")
+            .set("name", name)
             .set("pool_id", pool.id())
             .set("type", if asks_readyz { "HTTPS" } else { "TCP" })
             .set_if(asks_readyz, "url_path", "/readyz")

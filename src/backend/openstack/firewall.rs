@@ -2,8 +2,9 @@
 
 use super::OpenStack;
 use crate::backend::openings::{Opening, openings, peer_label};
+use crate::backend::shared::YOURS;
 use crate::ir::naming;
-use crate::ir::{Borrowed, Group, Peer, Role, Target, Traffic};
+use crate::ir::{Borrowed, Group, Peer, Ports, Role, Target, Traffic};
 use crate::terraform::{Block, Document, Expr, Reference};
 
 const GROUP: &str = "openstack_networking_secgroup_v2";
@@ -22,12 +23,8 @@ impl OpenStack<'_> {
 
     pub(super) fn security_groups(&self, file: &mut Document) {
         let plan = self.plan;
-        for borrowed in
-            plan.borrowed.iter().filter(|borrowed| borrowed.value.kind == Borrowed::SECURITY_GROUP)
-        {
-            file.add(
-                Block::data(GROUP, &naming::label(&borrowed.value.name)).set("name", &borrowed.value.name),
-            );
+        for name in plan.borrowed(Borrowed::SECURITY_GROUP) {
+            file.add(Block::data(GROUP, &naming::label(name)).comment(YOURS).set("name", name));
         }
         for role in plan.cluster.roles() {
             file.add(Block::resource(GROUP, role.name()).set("name", plan.names.firewall(role.name())));
@@ -57,7 +54,7 @@ impl OpenStack<'_> {
             traffic => Some(traffic.protocol()),
         };
         // Neutron stores the whole range as no range, which would differ from ours at every plan.
-        let ports = opening.traffic.ports().filter(|ports| *ports != crate::ir::Ports::ALL);
+        let ports = opening.traffic.ports().filter(|ports| *ports != Ports::ALL);
         Block::resource(
             "openstack_networking_secgroup_rule_v2",
             &opening.label(role.name(), &peer_label(self.plan, opening.from)),

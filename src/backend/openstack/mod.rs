@@ -3,14 +3,15 @@
 mod addresses;
 mod balancer;
 mod credential;
+mod dns;
 mod firewall;
 mod machines;
 mod network;
 
 use super::Backend;
-use super::shared::DNS_TTL;
+
 use crate::bootstrap::{Boot, CloudWiring, OpenStackWiring};
-use crate::ir::{self, AddressId, DnsZone, Group, Machine, Plan};
+use crate::ir::{self, AddressId, Group, Machine, Plan};
 use crate::terraform::{Block, Document, Expr, Reference, Text};
 
 pub struct OpenStack<'a> {
@@ -61,37 +62,16 @@ impl Backend for OpenStack<'_> {
     }
 
     fn dns(&self, file: &mut Document) {
-        let Some(dns) = &self.plan.cluster.dns else { return };
-        let zone = match &dns.zone.value {
-            DnsZone::Id(id) => id.into(),
-            DnsZone::Domain(domain) => {
-                file.add(Block::data("openstack_dns_zone_v2", "main").set("name", format!("{domain}."))).id()
-            }
-        };
-        for record in &self.plan.dns_records {
-            let block = Block::resource("openstack_dns_recordset_v2", record.label)
-                .set("zone_id", &zone)
-                .set("name", format!("{}.", record.name))
-                .set("type", "A")
-                .set("ttl", DNS_TTL)
-                .list("records", record.addresses.iter().map(|&id| self.address(id)));
-            file.add(block);
-        }
+        self.records(file);
     }
 
     fn outputs(&self) -> Vec<Block> {
+        let subnets = self.plan.cluster.subnets.iter().enumerate();
+        let subnets = Expr::object(subnets.map(|(id, subnet)| (&subnet.name, self.subnet(id).id())));
         vec![
             Block::output("region", "The cluster's region.", self.region()),
             Block::output("network_id", "The cluster's network.", self.network_reference().id()),
-            Block::output(
-                "subnet_ids",
-                "The cluster's subnets, by name.",
-                Expr::object(
-                    (0..)
-                        .zip(&self.plan.cluster.subnets)
-                        .map(|(id, subnet)| (&subnet.name, self.subnet(id).id())),
-                ),
-            ),
+            Block::output("subnet_ids", "The cluster's subnets, by name.", subnets),
         ]
     }
 

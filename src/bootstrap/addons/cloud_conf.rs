@@ -35,7 +35,7 @@ pub fn files(plan: &Plan, wiring: &Wiring) -> Vec<File> {
             vec![file("cloud.conf", gce(plan, cloud, network, subnet, node_tags).text())]
         }
         (Cloud::OpenStack(cloud), CloudWiring::OpenStack(wiring)) => vec![
-            file("cloud.conf", openstack(cloud, wiring, plan.routes_pods).text()),
+            file("cloud.conf", openstack(cloud, wiring, plan.routes_pods()).text()),
             file("ca.pem", Text::default().then(&wiring.ca_certificate).then("\n")),
         ],
         _ => Vec::new(),
