@@ -25,16 +25,7 @@ impl Explanation {
                 } else {
                     format!("{} ({})", group.name, group.role)
                 };
-                let size = if group.min_size == group.max_size {
-                    group.min_size.to_string()
-                } else {
-                    format!("{} to {}", group.min_size, group.max_size)
-                };
-                let _ = writeln!(
-                    out,
-                    "    g{id}[{}]",
-                    label(&[&title, &format!("{size} x {}", group.machine_type)])
-                );
+                let _ = writeln!(out, "    g{id}[{}]", label(&[&title, &group.machines()]));
             }
             out.push_str("  end\n");
         }
@@ -77,7 +68,7 @@ impl Explanation {
             control_plane
         };
         if !workers.is_empty() {
-            let _ = writeln!(out, "  {workers} -.-> {}", entrance);
+            let _ = writeln!(out, "  {workers} -.-> {entrance}");
         }
         if !self.existing.is_empty() {
             let things =

@@ -3,10 +3,14 @@
 mod mermaid;
 mod text;
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::diagnostic::Report;
-use crate::ir::{AddressId, CertificateName, Decided, Outbound, Peer, Plan, PublicAddress, Scope, Why};
+use crate::ir::{
+    AddressId, CertificateName, Decided, Outbound, Peer, Plan, PublicAddress, Scope, Target, Why,
+};
 
 /// Every decision about a cluster, with its reason.
 #[derive(Debug, Serialize)]
@@ -67,6 +71,18 @@ struct Group {
     behind_load_balancer: bool,
 }
 
+impl Group {
+    /// Such as `3 x t3.large`, or `2 to 5 x t3.large`.
+    fn machines(&self) -> String {
+        let Self { min_size, max_size, machine_type, .. } = self;
+        if min_size == max_size {
+            format!("{min_size} x {machine_type}")
+        } else {
+            format!("{min_size} to {max_size} x {machine_type}")
+        }
+    }
+}
+
 #[derive(Debug, Serialize)]
 struct Switch {
     value: bool,
@@ -99,8 +115,22 @@ struct Addon {
 
 #[derive(Debug, Serialize)]
 struct Setting {
-    field: String,
+    field: FieldName,
     value: String,
+}
+
+/// In JSON, `podCIDR` or `nodes: minSize`.
+#[derive(Debug, Clone, Serialize)]
+#[serde(into = "String")]
+struct FieldName {
+    owner: Option<String>,
+    name: &'static str,
+}
+
+impl From<FieldName> for String {
+    fn from(FieldName { owner, name }: FieldName) -> Self {
+        owner.map_or_else(|| name.to_owned(), |owner| format!("{owner}: {name}"))
+    }
 }
 
 struct Explainer<'a> {
@@ -142,7 +172,7 @@ impl Explanation {
             addons: explainer
                 .each(&plan.addons, |addon| Addon { name: addon.name, version: addon.release.version }),
             defaults: explainer.each(&cluster.defaults, |default| Setting {
-                field: default.field.clone(),
+                field: FieldName { owner: default.owner.clone(), name: default.field },
                 value: default.value.clone(),
             }),
         }
@@ -174,7 +204,7 @@ impl Explainer<'_> {
     fn groups(&self) -> Vec<Reasoned<Group>> {
         let subnets = &self.plan.cluster.subnets;
         let groups = self.plan.groups().map(|(group, plan)| {
-            let names: std::collections::BTreeSet<_> =
+            let names: BTreeSet<_> =
                 group.places.iter().map(|place| subnets[place.subnet].name.clone()).collect();
             let described = Group {
                 name: group.name.clone(),
@@ -215,7 +245,7 @@ impl Explainer<'_> {
     fn peer(&self, peer: &Peer) -> String {
         match peer {
             Peer::Role(role) => role.name().to_owned(),
-            Peer::LoadBalancer => crate::ir::Target::LoadBalancer.name().to_owned(),
+            Peer::LoadBalancer => Target::LoadBalancer.name().to_owned(),
             Peer::Subnet(id) => format!("subnet {}", self.plan.cluster.subnets[*id].name),
             Peer::Cidr(cidr) => cidr.to_string(),
             Peer::PrefixList(id) => id.clone(),
@@ -231,22 +261,21 @@ impl Explainer<'_> {
             objects.extend(condition.then(|| Object { kind, name: name.to_owned() }))
         };
         add(cluster.network.existing.is_none(), "network", &plan.names.prefix);
-        cluster.subnets.iter().for_each(|subnet| add(subnet.existing.is_none(), "subnet", &subnet.name));
-        cluster
-            .subnets
-            .iter()
-            .zip(&plan.outbound)
-            .for_each(|(subnet, way)| add(matches!(way, Outbound::Nat { .. }), "gateway", &subnet.name));
-        plan.load_balancers.iter().for_each(|balancer| {
-            add(
-                balancer.value.legs.iter().any(|leg| leg.public_address == owned),
-                "address",
-                balancer.value.label,
-            )
-        });
-        plan.machines()
-            .for_each(|(_, machine)| add(machine.public_address == owned, "address", &machine.label));
-        plan.control_plane().for_each(|machine| add(true, "etcd disk", &machine.label));
+        for subnet in &cluster.subnets {
+            add(subnet.existing.is_none(), "subnet", &subnet.name);
+        }
+        for (subnet, way) in cluster.subnets.iter().zip(&plan.outbound) {
+            add(matches!(way, Outbound::Nat { .. }), "gateway", &subnet.name);
+        }
+        for Decided { value: balancer, .. } in &plan.load_balancers {
+            add(balancer.legs.iter().any(|leg| leg.public_address == owned), "address", balancer.label);
+        }
+        for (_, machine) in plan.machines() {
+            add(machine.public_address == owned, "address", &machine.label);
+        }
+        for machine in plan.control_plane() {
+            add(true, "etcd disk", &machine.label);
+        }
         objects
     }
 }

@@ -1,5 +1,6 @@
 //! An explanation on one screen: a line for each decision, with the manifest's line that caused it in front.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::{Explanation, Reason, Reasoned};
@@ -23,18 +24,13 @@ impl Explanation {
             [(reached, &self.endpoint.reason)].into_iter().chain(twins).collect(),
         );
         let groups = rows(&self.groups, |group| {
-            let size = if group.min_size == group.max_size {
-                group.min_size.to_string()
-            } else {
-                format!("{}-{}", group.min_size, group.max_size)
-            };
             let place = match (self.load_balancers.is_empty(), group.serves_clients) {
                 (false, true) => "behind the load balancer",
                 (false, false) => "not behind it",
                 (true, true) => "serves clients itself",
                 (true, false) => "serves no clients",
             };
-            vec![group.name.clone(), format!("{size} x {}", group.machine_type), place.to_owned()]
+            vec![group.name.clone(), group.machines(), place.to_owned()]
         });
         section(&mut out, "Groups", groups);
         section(
@@ -90,14 +86,17 @@ impl Explanation {
 
     /// Groups that got the same default share a line.
     fn default_rows(&self) -> Vec<Row<'_>> {
-        let mut alike = std::collections::BTreeMap::<_, (Vec<_>, _)>::new();
+        let mut alike = BTreeMap::<_, (Vec<_>, _)>::new();
         for Reasoned { value, reason } in &self.defaults {
-            let (owner, field) = value.field.split_once(": ").unwrap_or(("", &value.field));
-            alike.entry((field, &value.value)).or_insert((Vec::new(), reason)).0.push(owner);
+            alike
+                .entry((value.field.name, &value.value))
+                .or_insert((Vec::new(), reason))
+                .0
+                .extend(&value.field.owner);
         }
-        let row = |((field, value), (owners, reason)): ((&str, &String), (Vec<&str>, _))| {
+        let row = |((field, value), (owners, reason)): ((&str, &String), (Vec<&String>, _))| {
             let owners = match owners[..] {
-                [""] => String::new(),
+                [] => String::new(),
                 [one] => format!(" ({one})"),
                 _ => format!(" ({} and {} more)", owners[0], owners.len() - 1),
             };

@@ -54,7 +54,9 @@ impl Cluster {
 
 #[derive(Debug, Clone)]
 pub struct Defaulted {
-    pub field: String,
+    /// A group or a subnet. None is the cluster itself.
+    pub owner: Option<String>,
+    pub field: &'static str,
     pub value: String,
 }
 

@@ -71,6 +71,14 @@ pub struct Group {
     pub aws: AwsGroup,
 }
 
+impl Group {
+    /// How many of `size` machines go in one of the places. The first places take any remainder.
+    pub fn share(&self, size: u32, turn: usize) -> u32 {
+        let places = self.places.len() as u32;
+        size / places + u32::from((turn as u32) < size % places)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
     /// None leaves the zone to the cloud.
@@ -117,8 +125,7 @@ pub struct BootSettings {
     pub node_labels: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
     pub user_data: Vec<Spanned<UserDataPart>>,
-    /// Names and values.
-    pub sysctls: Vec<(String, String)>,
+    pub sysctls: BTreeMap<String, String>,
     pub packages: Vec<String>,
     pub files: Vec<Spanned<FileAsset>>,
     pub mounts: Vec<Mount>,

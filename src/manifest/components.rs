@@ -8,34 +8,77 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use super::policy;
 use crate::yaml::{Loose, Map};
 
-/// A field, and the flag that it sets.
+/// A field, and what it sets.
 #[derive(Debug, Clone)]
 pub struct Setting {
     pub field: &'static str,
-    pub kind: &'static str,
-    /// A flag, `config:` and a path in the configuration file, `requests:` or `limits:` and a resource,
-    /// or `keelc` for what keelc acts on itself.
-    pub flag: &'static str,
+    pub kind: Kind,
+    pub effect: Effect,
     /// The Kubernetes minors that take it.
     pub minors: RangeInclusive<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kind {
+    Bool,
+    Integer,
+    Number,
+    Duration,
+    Quantity,
+    Text,
+    List,
+    Map,
+    /// A map to booleans.
+    Gates,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Effect {
+    Flag(&'static str),
+    /// A path in the component's configuration file.
+    Config(&'static str),
+    /// A resource of its pod.
+    Request(&'static str),
+    Limit(&'static str),
+    /// Whether the component runs at all.
+    Switch,
 }
 
 pub fn settings(component: &'static str) -> impl Iterator<Item = Setting> + Clone {
     include_str!("../../data/components.tsv").lines().filter_map(move |line| {
         let mut columns = line.strip_prefix(component)?.strip_prefix('\t')?.split('\t');
-        let (field, kind, flag) = (columns.next()?, columns.next()?, columns.next()?);
+        let (field, kind, effect) = (columns.next()?, columns.next()?, columns.next()?);
         let minors = columns.next()?.parse().unwrap_or(0)..=columns.next()?.parse().unwrap_or(u64::MAX);
-        Some(Setting { field, kind, flag, minors })
+        let effect = match effect.split_once(':') {
+            Some(("config", path)) => Effect::Config(path),
+            Some(("requests", resource)) => Effect::Request(resource),
+            Some(("limits", resource)) => Effect::Limit(resource),
+            _ if effect == "keelc" => Effect::Switch,
+            _ => Effect::Flag(effect),
+        };
+        let kind = match (kind, effect) {
+            (_, Effect::Request(_) | Effect::Limit(_)) => Kind::Quantity,
+            ("bool", _) => Kind::Bool,
+            ("int", _) => Kind::Integer,
+            ("number", _) => Kind::Number,
+            ("duration", _) => Kind::Duration,
+            ("list", _) => Kind::List,
+            ("map", _) if field == "featureGates" => Kind::Gates,
+            ("map", _) => Kind::Map,
+            _ => Kind::Text,
+        };
+        Some(Setting { field, kind, effect, minors })
     })
 }
 
 impl Setting {
     fn schema(&self) -> Schema {
-        let effect = match self.flag.split_once(':') {
-            Some(("config", path)) => format!("`{path}` in the configuration file"),
-            Some((bound, resource)) => format!("`{resource}` in the pod's {bound}"),
-            None if self.flag == "keelc" => "`false` leaves it out".to_owned(),
-            None => format!("`--{}`", self.flag),
+        let effect = match self.effect {
+            Effect::Flag(flag) => format!("`--{flag}`"),
+            Effect::Config(path) => format!("`{path}` in the configuration file"),
+            Effect::Request(resource) => format!("`{resource}` in the pod's requests"),
+            Effect::Limit(resource) => format!("`{resource}` in the pod's limits"),
+            Effect::Switch => "`false` leaves it out".to_owned(),
         };
         let minors = match (*self.minors.start(), *self.minors.end()) {
             (0, u64::MAX) => String::new(),
@@ -44,12 +87,12 @@ impl Setting {
             (_, last) => format!(", up to Kubernetes 1.{last}"),
         };
         let kind: &[&str] = match self.kind {
-            "bool" => &["boolean"],
-            "int" => &["integer"],
-            "number" => &["number", "string"],
-            "list" => &["array"],
-            "map" => &["object"],
-            _ => &["string", "number"],
+            Kind::Bool => &["boolean"],
+            Kind::Integer => &["integer"],
+            Kind::Number => &["number", "string"],
+            Kind::List => &["array"],
+            Kind::Map | Kind::Gates => &["object"],
+            Kind::Duration | Kind::Quantity | Kind::Text => &["string", "number"],
         };
         json_schema!({ "type": kind, "description": format!("{effect}{minors}.") })
     }

@@ -66,17 +66,14 @@ fn machine(cluster: &Cluster, names: &Names, plan: &GroupPlan, index: usize) -> 
     }
 }
 
-/// The first zones take one more machine when the size does not divide evenly.
 fn zonal_share(group: &Group, names: &Names, label: &str, turn: usize) -> ScalingGroup {
     let place = group.places[turn].clone();
     let letter = place.zone.as_deref().and_then(|zone| zone.rsplit('-').next()).unwrap_or_default();
-    let zones = group.places.len() as u32;
-    let share = |size: u32| size / zones + u32::from((turn as u32) < size % zones);
     ScalingGroup {
         label: format!("{label}-{letter}"),
         name: names.in_group(&group.name, &naming::fit(letter, 10)),
-        min_size: share(*group.min_size),
-        max_size: share(*group.max_size),
+        min_size: group.share(*group.min_size, turn),
+        max_size: group.share(*group.max_size, turn),
         places: vec![place],
     }
 }

@@ -1,24 +1,15 @@
-//! Who may come in: access lists, extra firewall rules and SSH keys.
+//! Who may come in: access lists and extra firewall rules.
 
 use std::net::IpAddr;
 
-use base64::Engine;
 use ipnet::IpNet;
 
 use super::{Resolver, values};
 use crate::diagnostic::Code;
 use crate::ir::{Access, CloudKind, ETCD_CLIENT_PORT, Group, Peer, Role, Rule, Target, Traffic};
-use crate::manifest::{FirewallRule, Manifest, Protocol};
+use crate::manifest::{FirewallRule, Protocol};
 use crate::source::Spanned;
 use crate::yaml::{Field, List};
-
-const ROLES: [(&str, Role); 5] = [
-    ("ControlPlane", Role::ControlPlane),
-    ("Master", Role::ControlPlane),
-    ("APIServer", Role::ApiServer),
-    ("Node", Role::Node),
-    ("Bastion", Role::Bastion),
-];
 
 impl Resolver<'_> {
     pub(super) fn access(&mut self, groups: &[Group]) -> Access {
@@ -50,12 +41,10 @@ impl Resolver<'_> {
         let takes_prefix_lists = self.on(CloudKind::Aws);
         let parse = |text: &str| {
             let cidr = text.parse::<IpNet>().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from));
-            let role = ROLES
-                .iter()
-                .find(|(name, _)| takes_roles && name.eq_ignore_ascii_case(&text.replace('-', "")));
+
             let is_prefix_list = takes_prefix_lists && text.starts_with("pl-") && values::is_slug(text, 40);
             cidr.map(|cidr| Peer::Cidr(cidr.trunc()))
-                .or(role.map(|(_, role)| Peer::Role(*role)))
+                .or(values::role(text).filter(|_| takes_roles).map(Peer::Role))
                 .or_else(|| is_prefix_list.then(|| Peer::PrefixList(text.to_owned())))
         };
         let (what, roles) = if takes_roles {
@@ -167,51 +156,4 @@ impl Resolver<'_> {
         traffic.dedup();
         traffic
     }
-
-    /// The public keys, and the name of a key pair that the cloud already has.
-    pub(super) fn ssh_keys(
-        &mut self,
-        manifest: &Manifest,
-        cluster: &Spanned<String>,
-    ) -> (Vec<String>, Option<String>) {
-        let mut keys = Vec::new();
-        for credential in &manifest.credentials {
-            self.check_metadata(credential, cluster, None);
-            let field = &credential.spec.public_key;
-            if field.trim().is_empty() {
-                self.missing(field, credential.span, "this credential has no key", "Set `spec.publicKey`.");
-            } else if let Some(key) = public_key(field) {
-                keys.push(Spanned::new(key, field.span));
-            } else {
-                self.refuse(
-                    Code::InvalidValue,
-                    field,
-                    "this is not an OpenSSH public key",
-                    "Paste the one line of a `.pub` file, never the private key.",
-                );
-            }
-        }
-        keys.sort_by(|a, b| a.value.cmp(&b.value));
-        keys.dedup_by(|a, b| a.value == b.value);
-        if self.on(CloudKind::Gce) {
-            return (keys.into_iter().map(|key| key.value).collect(), None);
-        }
-        let name = self.word(&self.spec.ssh_key_name);
-        for key in keys.drain(keys.len().min(usize::from(name.is_none()))..).collect::<Vec<_>>() {
-            self.unsupported(
-                key.span,
-                "a machine takes one key pair on this cloud, and this is a second",
-                "Add more keys under `ssh_authorized_keys` in `additionalUserData`.",
-            );
-        }
-        (keys.into_iter().map(|key| key.value).collect(), name)
-    }
-}
-
-/// On one line, with single spaces. A key's blob starts with the length of its type's name, then that name.
-fn public_key(text: &str) -> Option<String> {
-    let words: Vec<_> = text.split_whitespace().collect();
-    let blob = base64::prelude::BASE64_STANDARD.decode(words.get(1)?).ok()?;
-    (blob.get(4..)?.starts_with(words[0].as_bytes()) && text.trim().lines().count() == 1)
-        .then(|| words.join(" "))
 }

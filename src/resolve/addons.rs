@@ -23,7 +23,7 @@ impl Resolver<'_> {
         if section.is_set() && !enabled {
             self.diagnostics.push(policy::not_needed(section.span, format!("spec.{name} (not enabled)")));
         }
-        (section.is_set() && enabled).then_some(section.span)
+        section.span_if_set().filter(|_| enabled)
     }
 
     fn csi(&mut self) -> Option<Spanned<Csi>> {

@@ -1,14 +1,9 @@
-//! What the manifest asks of the API's load balancer, its names and its DNS record.
-
-use std::net::IpAddr;
+//! What the manifest asks of the API: its load balancer and its names.
 
 use super::Resolver;
 use crate::diagnostic::Code;
-use crate::ir::{
-    Api, CloudKind, Dns, DnsZone, Group, HeldAddress, LoadBalancerRequest, LoadBalancerSubnet, Role, Scope,
-    Subnet,
-};
-use crate::manifest::{self, DnsType, LoadBalancerClass, LoadBalancerType, policy};
+use crate::ir::{Api, CloudKind, HeldAddress, LoadBalancerRequest, LoadBalancerSubnet, Scope, Subnet};
+use crate::manifest::{self, LoadBalancerClass, LoadBalancerType};
 use crate::source::Spanned;
 use crate::yaml::Field;
 
@@ -167,65 +162,6 @@ impl Resolver<'_> {
             subnet,
             held_address: allocation.map(|id| Spanned::new(HeldAddress::Allocation(id.value), id.span)),
             private_address: private_address.map(|address| address.value),
-        })
-    }
-
-    pub(super) fn dns(&mut self, cluster: &Spanned<String>, api: &Api, groups: &[Group]) -> Option<Dns> {
-        let topology = &self.spec.topology;
-        let bastion_field = &topology.bastion.bastion_public_name;
-        let has_bastion = groups.iter().any(|group| group.role == Role::Bastion && *group.min_size > 0);
-        if !has_bastion && self.roles_known {
-            self.no_effect(&topology.bastion, "topology.bastion", "no group has the role Bastion");
-        }
-        let Some(written) = self.identifier(&self.spec.dns_zone) else {
-            if has_bastion {
-                self.no_effect(bastion_field, "bastionPublicName", "there is no `dnsZone` to put it in");
-            }
-            self.diagnostics.extend(
-                topology
-                    .dns
-                    .get()
-                    .map(|_| policy::not_needed(topology.dns.span, "spec.topology.dns (with no dnsZone)")),
-            );
-            return None;
-        };
-        let zone = if written.contains('.') {
-            DnsZone::Domain(written.trim_end_matches('.').to_ascii_lowercase())
-        } else {
-            DnsZone::Id(written.value)
-        };
-        let api_name = api.public_name.clone().unwrap_or_else(|| {
-            let name = format!("api.{}", cluster.to_ascii_lowercase());
-            Spanned::new(
-                self.defaulted("masterPublicName", name, "that is kOps's default", written.span),
-                written.span,
-            )
-        });
-        let bastion_name = self.host_name(bastion_field).filter(|_| has_bastion);
-        let mut in_zone = |name: Spanned<String>| {
-            let outside = matches!(&zone, DnsZone::Domain(domain) if name.value != *domain && !name.ends_with(&format!(".{domain}")));
-            if !outside && name.parse::<IpAddr>().is_err() {
-                return Some(name.value);
-            }
-            let message = format!("`{}` is not in the DNS zone, so no record is made for it", name.value);
-            let warning = Code::NoEffect.at(
-                name.span,
-                message,
-                "Set `masterPublicName` or `bastionPublicName` to a name in the zone, or remove `dnsZone`.",
-            );
-            self.diagnostics.push(warning.also(written.span, "the zone"));
-            None
-        };
-        let (api_name, bastion_name) = (in_zone(api_name), bastion_name.and_then(in_zone));
-        let private = *topology.dns.kind == DnsType::Private;
-        if private && self.on(CloudKind::OpenStack) {
-            self.no_effect(&topology.dns.kind, "type", "Designate's zones are neither public nor private");
-        }
-        (api_name.is_some() || bastion_name.is_some()).then(|| Dns {
-            zone: Spanned::new(zone, written.span),
-            private,
-            api_name,
-            bastion_name,
         })
     }
 }

@@ -9,7 +9,7 @@ use super::{Resolver, values};
 use crate::diagnostic::Code;
 use crate::ir::{BootSettings, Component, FileAsset, Mount, Role, UserDataPart};
 use crate::manifest::{self, Containerd, Filesystem, GroupSpec};
-use crate::source::Spanned;
+use crate::source::{Span, Spanned};
 use crate::yaml::{Field, List};
 
 const CONTENT_TYPES: [&str; 10] = [
@@ -98,8 +98,6 @@ impl Resolver<'_> {
                 .clone()
                 .into_iter()
                 .chain(self.sysctls(&spec.sysctl_parameters))
-                .collect::<BTreeMap<_, _>>()
-                .into_iter()
                 .collect(),
             packages,
             files: files.into_values().cloned().collect(),
@@ -204,14 +202,12 @@ impl Resolver<'_> {
     }
 
     fn user_data(&mut self, part: &Field<manifest::UserData>) -> Option<Spanned<UserDataPart>> {
-        if part.kind.trim().is_empty() {
-            self.missing(
-                &part.kind,
-                part.span,
-                "this part has no `type`",
-                "Set it to `text/x-shellscript` or `text/cloud-config`.",
-            );
-        }
+        self.require(
+            &part.kind,
+            part.span,
+            "this part has no `type`",
+            "Set it to `text/x-shellscript` or `text/cloud-config`.",
+        );
         let (name, content_type) =
             (self.file_name(&part.name, part.span), self.one_of(&part.kind, &CONTENT_TYPES));
         Some(Spanned::new(
@@ -233,20 +229,16 @@ impl Resolver<'_> {
         })
     }
 
-    pub(super) fn path(&mut self, field: &Field<String>, parent: crate::source::Span) -> Option<String> {
-        if field.trim().is_empty() {
-            self.missing(field, parent, "a `path` or `device` is missing here", "Write an absolute path.");
-        }
+    pub(super) fn path(&mut self, field: &Field<String>, parent: Span) -> Option<String> {
+        self.require(field, parent, "a `path` or `device` is missing here", "Write an absolute path.");
         self.parsed(field, "an absolute path", "Start it with `/`, and end it with a name.", |text| {
             values::is_absolute_path(text).then(|| text.to_owned())
         })
         .map(|path| path.value)
     }
 
-    fn file_name(&mut self, field: &Field<String>, parent: crate::source::Span) -> Option<String> {
-        if field.trim().is_empty() {
-            self.missing(field, parent, "this needs a `name`", "Give it a file name.");
-        }
+    fn file_name(&mut self, field: &Field<String>, parent: Span) -> Option<String> {
+        self.require(field, parent, "this needs a `name`", "Give it a file name.");
         let parse = |text: &str| values::is_token(text, "-_. ", 255).then(|| text.to_owned());
         self.parsed(field, "a file name", "Use letters, digits, `-`, `_` and `.`.", parse)
             .map(|name| name.value)

@@ -5,40 +5,45 @@ use crate::diagnostic::{Code, listed};
 use crate::ir::{Calico, Cilium, Cni, Component};
 use crate::manifest::{self, Encapsulation, EncryptionType};
 use crate::source::Spanned;
-use crate::yaml;
+use crate::yaml::{self, Field};
+
+/// A CNI that `networking` has a key for.
+struct Choice {
+    name: &'static str,
+    is_bare: bool,
+    cni: Spanned<Cni>,
+}
+
+impl Choice {
+    fn new<T>(name: &'static str, field: &Field<T>, cni: Cni) -> Option<Self> {
+        let is_bare = field.is_null();
+        (is_bare || field.is_set()).then(|| Self { name, is_bare, cni: Spanned::new(cni, field.span) })
+    }
+}
 
 impl Resolver<'_> {
     pub(super) fn cni(&mut self) -> Spanned<Cni> {
         let networking = &self.spec.networking;
+        let choices = [
+            Choice::new("cilium", &networking.cilium, Cni::Cilium(self.cilium(&networking.cilium))),
+            Choice::new("calico", &networking.calico, Cni::Calico(self.calico(&networking.calico))),
+            Choice::new("flannel", &networking.flannel, Cni::Flannel),
+            Choice::new("kubenet", &networking.kubenet, Cni::Kubenet),
+            Choice::new("cni", &networking.cni, Cni::None),
+        ];
         // `calico:` with nothing after it is still a choice, unless another is made in full.
-        macro_rules! choices {
-            ($($field:ident => $cni:expr,)*) => {
-                [$((networking.$field.is_set(), networking.$field.is_null(), stringify!($field), Spanned::new($cni, networking.$field.span)),)*]
-            };
-        }
-        let choices = choices! {
-            cilium => Cni::Cilium(self.cilium(&networking.cilium)),
-            calico => Cni::Calico(self.calico(&networking.calico)),
-            flannel => Cni::Flannel,
-            kubenet => Cni::Kubenet,
-            cni => Cni::None,
-        };
-        let any_set = choices.iter().any(|choice| choice.0);
-        let mut chosen: Vec<_> = choices
-            .into_iter()
-            .filter(|(set, null, ..)| *set || *null && !any_set)
-            .map(|(.., name, cni)| (name, cni))
-            .collect();
-        if let [_, (_, second), ..] = &chosen[..] {
+        let (bare, full): (Vec<_>, Vec<_>) = choices.into_iter().flatten().partition(|choice| choice.is_bare);
+        let mut chosen = if full.is_empty() { bare } else { full };
+        if let Some(second) = chosen.get(1) {
             let message = format!(
                 "a cluster has one CNI, but this has {}",
-                listed(chosen.iter().map(|(name, _)| name), "and")
+                listed(chosen.iter().map(|choice| choice.name), "and")
             );
-            self.report(Code::Conflict, second.span, message, "Keep one of them.");
+            self.report(Code::Conflict, second.cni.span, message, "Keep one of them.");
         }
         let span = networking.span_or(self.span);
         let cni = match chosen.pop() {
-            Some((_, cni)) => cni,
+            Some(choice) => choice.cni,
             None if self.names_other_cni => Spanned::new(Cni::None, span),
             None => {
                 self.defaulted("networking", "cilium", "it is what kOps gives a new cluster", span);

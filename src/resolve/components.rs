@@ -1,24 +1,48 @@
 //! Component settings, turned into the flags that the cluster's Kubernetes version takes.
 
-use serde_json::{Value, json};
+use std::collections::HashMap;
+
+use serde_json::Value;
 
 use super::{Resolver, values};
-use crate::diagnostic::{Code, letter_case};
-use crate::ir::{Component, FileAsset, Group, Kubernetes, Role};
-use crate::manifest::components::{Setting, settings};
+use crate::diagnostic::{Code, letter_case, set_twice_by_case};
+use crate::ir::{Component, Group, Kubernetes};
+use crate::manifest::components::{Effect, Kind, Setting, settings};
 use crate::manifest::policy;
-use crate::source::{Span, Spanned};
+use crate::source::Span;
 use crate::yaml::{self, Field, Loose, Map};
 
 /// Flags that take one value each time they are given.
 const REPEATED: [&str; 1] = ["oidc-required-claim"];
-const SCHEDULER_CONFIG: &str = "/srv/kubernetes/kube-scheduler/config.json";
 
 impl Component {
     pub(super) fn merge(&mut self, over: Self) {
         self.flags.extend(over.flags);
         self.config.extend(over.config);
         self.config.sort_keys();
+    }
+
+    fn set(&mut self, setting: &Setting, value: Value) {
+        match setting.effect {
+            Effect::Flag(name) => {
+                let text = flag_text(&value, if REPEATED.contains(&name) { "\n" } else { "," });
+                let flag = self.flags.entry(name.to_owned()).or_default();
+                // Two fields may set one flag. Lists add up.
+                *flag = if flag.is_empty() || setting.kind != Kind::List {
+                    text
+                } else {
+                    format!("{flag},{text}")
+                };
+            }
+            Effect::Config(path) => {
+                let mut config = Value::Object(std::mem::take(&mut self.config));
+                *path.split('.').fold(&mut config, |parent, key| &mut parent[key]) = value;
+                self.config = serde_json::from_value(config).unwrap_or_default();
+            }
+            Effect::Request(resource) => drop(self.requests.insert(resource, flag_text(&value, ""))),
+            Effect::Limit(resource) => drop(self.limits.insert(resource, flag_text(&value, ""))),
+            Effect::Switch => {}
+        }
     }
 }
 
@@ -33,6 +57,7 @@ impl Resolver<'_> {
     ) -> Component {
         let mut result = Component::default();
         let parent = format!("spec.{component}");
+        let mut first_at = HashMap::new();
         for (key, value) in written.iter().filter(|(_, value)| value.is_set()) {
             let path = format!("spec.{section}.{key}");
             if let Some(ruling) =
@@ -44,13 +69,12 @@ impl Resolver<'_> {
                 settings(component).find(|setting| setting.field.eq_ignore_ascii_case(key))
             {
                 self.diagnostics.extend(letter_case(key, setting.field, value.span));
-                if key != setting.field && written.contains_key(setting.field) {
-                    self.report(
-                        Code::DuplicateKey,
-                        value.span,
-                        format!("`{}` is set twice, in different letter case", setting.field),
-                        "Keep one of them.",
-                    );
+                if let Some(first) = first_at.insert(setting.field, value.span) {
+                    self.diagnostics.push(set_twice_by_case(
+                        setting.field,
+                        first.max(value.span),
+                        first.min(value.span),
+                    ));
                 }
                 self.apply_setting(&mut result, &setting, &path, value, minor);
             } else {
@@ -72,38 +96,22 @@ impl Resolver<'_> {
         written: &Field<Loose>,
         minor: u64,
     ) {
-        let Some(mut value) = typed(setting, written) else {
-            return self.wrong_type(setting, path, written);
+        let Some(mut value) = typed(setting.kind, written) else {
+            return self.wrong_type(setting.kind, path, written);
         };
-        if !setting.minors.contains(&minor) {
-            let fate = if minor < *setting.minors.start() { "does not yet have" } else { "no longer has" };
-            let message = format!(
-                "Kubernetes 1.{minor} {fate} `--{}`, and would not start with it",
-                setting.flag.trim_start_matches("config:")
-            );
+        if let Effect::Flag(name) | Effect::Config(name) = setting.effect
+            && !setting.minors.contains(&minor)
+        {
+            let fate = if minor > *setting.minors.end() { "no longer has" } else { "does not yet have" };
+            let message = format!("Kubernetes 1.{minor} {fate} `--{name}`, and would not start with it");
             return self.report(Code::FlagUnavailable, written.span, message, format!("Remove `{path}`."));
         }
-        if setting.field == "featureGates" || setting.flag.ends_with("-admission-plugins") {
+        if setting.kind == Kind::Gates
+            || matches!(setting.effect, Effect::Flag(flag) if flag.ends_with("-admission-plugins"))
+        {
             self.drop_retired(&mut value, written.span, minor);
         }
-        match setting.flag.split_once(':') {
-            Some(("config", place)) => {
-                let mut config = Value::Object(std::mem::take(&mut component.config));
-                *place.split('.').fold(&mut config, |parent, key| &mut parent[key]) = value;
-                component.config = serde_json::from_value(config).unwrap_or_default();
-            }
-            Some((bound, resource)) => {
-                let bounds = if bound == "limits" { &mut component.limits } else { &mut component.requests };
-                bounds.insert(resource, flag_text(&value, ","));
-            }
-            None if setting.flag == "keelc" => {}
-            None => {
-                let text = flag_text(&value, if REPEATED.contains(&setting.flag) { "\n" } else { "," });
-                let flag = component.flags.entry(setting.flag.to_owned()).or_default();
-                *flag =
-                    if flag.is_empty() || setting.kind != "list" { text } else { format!("{flag},{text}") };
-            }
-        }
+        component.set(setting, value);
     }
 
     fn drop_retired(&mut self, names: &mut Value, span: Span, minor: u64) {
@@ -127,68 +135,22 @@ impl Resolver<'_> {
         }
     }
 
-    fn wrong_type(&mut self, setting: &Setting, path: &str, written: &Field<Loose>) {
+    fn wrong_type(&mut self, kind: Kind, path: &str, written: &Field<Loose>) {
         if written.text().is_some_and(yaml::has_placeholder) {
             return self.diagnostics.push(yaml::placeholder(written.span));
         }
-        let (expected, help) = match setting.kind {
-            "bool" => ("true or false", "Write `true` or `false`."),
-            "int" => ("a whole number", "Write digits only."),
-            "number" => ("a number", "Write digits, with a `.` if you need one."),
-            "duration" => ("a duration", "Write numbers with units, such as `30s` or `1h30m`."),
-            "list" => ("a list of one-line values", "Start each item with `- `, or write `[a, b]`."),
-            "map" if setting.field == "featureGates" => {
-                ("a mapping to true or false", "Write `Name: \"true\"` lines under it.")
-            }
-            "map" => ("a mapping to one-line values", "Write `key: value` lines under it."),
-            _ if is_resource(setting) => ("a quantity", values::QUANTITY_HELP),
-            _ => ("one line of text", "Write one value."),
+        let (expected, help) = match kind {
+            Kind::Bool => ("true or false", "Write `true` or `false`."),
+            Kind::Integer => ("a whole number", "Write digits only."),
+            Kind::Number => ("a number", "Write digits, with a `.` if you need one."),
+            Kind::Duration => ("a duration", values::DURATION_HELP),
+            Kind::Quantity => ("a quantity", values::QUANTITY_HELP),
+            Kind::Text => ("one line of text", "Write one value."),
+            Kind::List => ("a list of one-line values", "Start each item with `- `, or write `[a, b]`."),
+            Kind::Map => ("a mapping to one-line values", "Write `key: value` lines under it."),
+            Kind::Gates => ("a mapping to true or false", "Write `Name: \"true\"` lines under it."),
         };
         self.report(Code::WrongType, written.span, format!("`{path}` must be {expected}"), help);
-    }
-
-    /// A `KubeSchedulerConfiguration` document becomes a file on the control plane, and the flag that names it.
-    pub(super) fn scheduler_config(
-        &mut self,
-        config: Option<&Spanned<Value>>,
-        kubernetes: &mut Kubernetes,
-        groups: &mut [Group],
-    ) {
-        const VERSION: &str = "kubescheduler.config.k8s.io/v1";
-        let Some(Spanned { value: mut config, span }) = config.cloned() else { return };
-        if config["apiVersion"] != VERSION {
-            let message = format!(
-                "Kubernetes reads a scheduler configuration only as `{VERSION}`, so this `apiVersion` has no effect"
-            );
-            self.report(
-                Code::NoEffect,
-                span,
-                message,
-                "Write that version, and check that the document's fields are still in it.",
-            );
-            config["apiVersion"] = VERSION.into();
-        }
-        if !config["clientConnection"].is_object() {
-            config["clientConnection"] = json!({});
-        }
-        // With a configuration file the scheduler ignores its flags for these.
-        config["clientConnection"]["kubeconfig"] = "/etc/kubernetes/scheduler.conf".into();
-        for (flag, key) in [("kube-api-qps", "qps"), ("kube-api-burst", "burst")] {
-            if let Some(number) =
-                kubernetes.scheduler.flags.remove(flag).and_then(|number| number.parse().ok())
-            {
-                config["clientConnection"][key] = Value::Number(number);
-            }
-        }
-        kubernetes.scheduler.flags.insert("config".to_owned(), SCHEDULER_CONFIG.to_owned());
-        let file = FileAsset {
-            path: SCHEDULER_CONFIG.to_owned(),
-            mode: 0o444,
-            content: format!("{config:#}\n").into_bytes(),
-        };
-        for group in groups.iter_mut().filter(|group| group.role == Role::ControlPlane) {
-            group.boot.files.push(Spanned::new(file.clone(), span));
-        }
     }
 
     /// An API server whose policy or CA file is missing does not start.
@@ -209,44 +171,31 @@ impl Resolver<'_> {
                     "`--{flag}` names {path}, which no `fileAssets` entry writes on `{}`",
                     group.name
                 );
-                self.report(Code::MissingFile, written.map_or(self.span, |value| value.span), message, "Add one with that `path`, for the roles ControlPlane and APIServer, unless the image has the file.");
+                let help = "Add one with that `path`, for the roles ControlPlane and APIServer, unless the image has the file.";
+                self.report(Code::MissingFile, written.map_or(self.span, |value| value.span), message, help);
             }
         }
     }
 }
 
-fn is_resource(setting: &Setting) -> bool {
-    setting.flag.starts_with("requests:") || setting.flag.starts_with("limits:")
-}
-
-/// None if it is not of the setting's type.
-fn typed(setting: &Setting, written: &Loose) -> Option<Value> {
-    let line =
-        |value: &Loose| value.text().filter(|text| !text.chars().any(char::is_control)).map(Value::from);
-    match (setting.kind, written) {
-        ("bool", Loose::Text(text)) => yaml::boolean(text).map(Value::from),
-        ("int", Loose::Text(text)) => yaml::integer(text).map(Value::from),
-        ("number", Loose::Text(text)) => text.trim().parse().ok().map(Value::Number),
-        ("duration", Loose::Text(text)) => {
-            values::duration(text).filter(|_| !text.is_empty()).and_then(|_| line(written))
+/// None if it is not of that kind.
+fn typed(kind: Kind, written: &Loose) -> Option<Value> {
+    match (kind, written) {
+        (Kind::Bool, Loose::Text(text)) => yaml::boolean(text).map(Value::from),
+        (Kind::Integer, Loose::Text(text)) => yaml::integer(text).map(Value::from),
+        (Kind::Number, Loose::Text(text)) => text.trim().parse().ok().map(Value::Number),
+        (Kind::Duration, Loose::Text(text)) if text.is_empty() || values::duration(text).is_none() => None,
+        (Kind::Quantity, Loose::Text(text)) if !values::is_quantity(text) => None,
+        (Kind::Duration | Kind::Quantity | Kind::Text, Loose::Text(text)) => {
+            (!text.contains(char::is_control)).then(|| text.as_str().into())
         }
-        ("string", Loose::Text(text)) if is_resource(setting) && !values::is_quantity(text) => None,
-        ("string", _) => line(written),
-        ("list", Loose::List(items)) => {
-            items.iter().filter(|item| !item.is_null()).map(|item| line(item)).collect()
+        (Kind::List, Loose::List(items)) => {
+            items.iter().filter(|item| !item.is_null()).map(|item| typed(Kind::Text, item)).collect()
         }
-        ("map", Loose::Map(entries)) => {
-            let value = |value: &Loose| {
-                if setting.field == "featureGates" {
-                    yaml::boolean(value.text()?).map(Value::from)
-                } else {
-                    line(value)
-                }
-            };
-            entries
-                .iter()
-                .map(|(key, entry)| Some((key.clone(), value(entry).filter(|_| !key.contains('\n'))?)))
-                .collect()
+        (Kind::Map | Kind::Gates, Loose::Map(entries)) => {
+            let inner = if kind == Kind::Gates { Kind::Bool } else { Kind::Text };
+            let entry = |key: &String, value| typed(inner, value).filter(|_| !key.contains('\n'));
+            entries.iter().map(|(key, value)| Some((key.clone(), entry(key, value)?))).collect()
         }
         _ => None,
     }

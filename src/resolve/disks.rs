@@ -1,6 +1,7 @@
 //! Root, etcd and extra disks, of types that suit the cloud and the machine.
 
-use super::{Resolver, gce};
+use super::gce_families::Family;
+use super::{KOPS_DEFAULT, Resolver};
 use crate::diagnostic::Code;
 use crate::ir::{CloudKind, Disk, Role};
 use crate::manifest::{Document, GroupSpec, policy};
@@ -50,12 +51,7 @@ impl Resolver<'_> {
         let disk = self.disk(&fields, default_size, Purpose::Root, machine_type);
         let disk = if self.on(CloudKind::OpenStack) { self.boot_volume(document, disk)? } else { disk };
         if !fields.size.is_set() && disk.size_gb == default_size {
-            self.defaulted(
-                format!("{}: rootVolumeSize", name.value),
-                default_size,
-                "that is kOps's default",
-                name.span,
-            );
+            self.defaulted_in(name, "rootVolumeSize", default_size, KOPS_DEFAULT, name.span);
         }
         Some(disk)
     }
@@ -145,7 +141,7 @@ impl Resolver<'_> {
     }
 
     fn gce_disk(&mut self, disk: &mut Disk, fields: &DiskFields, purpose: Purpose, machine_type: &str) {
-        let family = gce::Family::of(machine_type);
+        let family = Family::of(machine_type);
         let kind = disk.kind.get_or_insert_with(|| family.default_disk(purpose).to_owned()).clone();
         if !family.takes(&kind, purpose) {
             let help = format!("Use `{}`, which is the default.", family.default_disk(purpose));

@@ -119,7 +119,8 @@ impl Resolver<'_> {
                 group.name,
                 members.len()
             );
-            let fault = Code::EtcdMembers.at(group.span, message, "Every control-plane machine runs etcd: list its group in `etcdMembers`, once or once for each machine.");
+            let help = "Every control-plane machine runs etcd: list its group in `etcdMembers`, once or once for each machine.";
+            let fault = Code::EtcdMembers.at(group.span, message, help);
             self.diagnostics.push(fault.also(main.etcd_members.span, "the members"));
         }
         let disks: Vec<_> = members.iter().map(|member| self.etcd_disk(member, group)).collect();

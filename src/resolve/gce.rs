@@ -1,66 +1,21 @@
 //! What only GCE has.
 
-use super::Resolver;
-use super::disks::Purpose;
+use super::gce_families::Family;
+use super::{Resolver, values};
 use crate::diagnostic::Code;
 use crate::ir::{CloudKind, Gce, GceGroup, Image, Network, Role};
 use crate::manifest::{GroupSpec, ProvisioningModel};
-
-/// The start of a machine type's name, which settles its disks and processor.
-#[derive(Clone, Copy)]
-pub struct Family<'a>(&'a str);
-
-impl<'a> Family<'a> {
-    pub fn of(machine_type: &'a str) -> Self {
-        Self(machine_type.split('-').next().unwrap_or_default())
-    }
-
-    pub fn is_arm(self) -> bool {
-        matches!(self.0, "t2a" | "c4a" | "n4a" | "a4x")
-    }
-
-    fn has_gpus(self) -> bool {
-        matches!(self.0, "a2" | "a3" | "a4" | "a4x" | "g2" | "g4")
-    }
-
-    fn generation(self) -> u32 {
-        self.0.chars().find_map(|next| next.to_digit(10)).unwrap_or(1)
-    }
-
-    /// From the fourth generation on, machines take Hyperdisk only.
-    pub fn default_disk(self, purpose: Purpose) -> &'static str {
-        match (self.generation(), purpose) {
-            (4.., _) => "hyperdisk-balanced",
-            (_, Purpose::Data) if self.0 != "h3" => "pd-ssd",
-            _ => "pd-balanced",
-        }
-    }
-
-    pub fn takes(self, disk: &str, purpose: Purpose) -> bool {
-        match disk {
-            "pd-standard" => self.generation() < 3 && self.0 != "g2",
-            "pd-balanced" | "pd-ssd" | "pd-extreme" => self.generation() < 4,
-            "hyperdisk-balanced" => self.generation() >= 3 || matches!(self.0, "m1" | "m2"),
-            "hyperdisk-extreme" | "hyperdisk-throughput" => {
-                purpose == Purpose::Data && !matches!(self.0, "e2" | "n1")
-            }
-            _ => false,
-        }
-    }
-}
 
 impl Resolver<'_> {
     /// Takes the project out of a `networkID` that has one.
     pub(super) fn gce(&mut self, network: &mut Network) -> Gce {
         let spec = self.spec;
-        if spec.project.trim().is_empty() {
-            self.missing(
-                &spec.project,
-                self.span,
-                "a cluster on GCE needs a project",
-                "Set `spec.project` to the project's id.",
-            );
-        }
+        self.require(
+            &spec.project,
+            self.span,
+            "a cluster on GCE needs a project",
+            "Set `spec.project` to the project's id.",
+        );
         let mut network_project = None;
         if let Some(id) = &mut network.existing
             && let Some((project, name)) = id.value.clone().split_once('/')
@@ -79,7 +34,7 @@ impl Resolver<'_> {
         let account = &spec.cloud_config.gce_service_account;
         let service_account =
             self.parsed(account, "a service account", "Write its email address, or `default`.", |text| {
-                (text == "default" || text.contains('@') && super::values::is_token(text, "@.-_:", 253))
+                (text == "default" || text.contains('@') && values::is_token(text, "@.-_:", 253))
                     .then(|| text.to_owned())
             });
         if service_account.is_some() {

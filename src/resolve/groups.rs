@@ -1,11 +1,12 @@
 //! Instance groups.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 
-use super::Resolver;
 use super::boot::Inherited;
+use super::{KOPS_DEFAULT, Resolver};
 use crate::diagnostic::Code;
-use crate::ir::{CloudKind, Group, Kubernetes, Role, Scaling, Subnet};
+use crate::ir::{CloudKind, Group, Role, Scaling, Subnet};
 use crate::limits;
 use crate::manifest::{self, Document, GroupSpec};
 use crate::source::Spanned;
@@ -20,21 +21,6 @@ pub struct Shared<'a> {
     pub minor: u64,
     pub has_autoscaler: bool,
     pub boot: Inherited,
-}
-
-impl<'a> Shared<'a> {
-    pub(super) fn new(
-        resolver: &mut Resolver,
-        cluster: &'a Spanned<String>,
-        region: &'a str,
-        subnets: &'a [Subnet],
-        labels: &'a BTreeMap<String, String>,
-        kubernetes: &Kubernetes,
-        has_autoscaler: bool,
-    ) -> Self {
-        let minor = kubernetes.version.minor;
-        Self { cluster, region, subnets, labels, minor, has_autoscaler, boot: resolver.inherited(minor) }
-    }
 }
 
 impl From<manifest::Role> for Role {
@@ -135,7 +121,7 @@ impl Resolver<'_> {
             role,
             role_span: spec.role.span_or(name.span),
             single_machines,
-            places: self.places(spec, role, shared),
+            places: self.places(spec, &name, role, shared),
 
             root_disk: self.root_disk(document, &name, role, &machine_type),
             etcd_disks: Vec::new(),
@@ -167,10 +153,7 @@ impl Resolver<'_> {
         let min = spec.min_size.spanned().unwrap_or_else(|| {
             let size = spec.max_size.or(u32::MAX).min(if role == Role::Node { 2 } else { 1 });
             let at = spec.max_size.span_or(name.span);
-            Spanned::new(
-                self.defaulted(format!("{}: minSize", name.value), size, "that is kOps's default", at),
-                at,
-            )
+            Spanned::new(self.defaulted_in(name, "minSize", size, KOPS_DEFAULT, at), at)
         });
         let max = spec.max_size.spanned().unwrap_or(min);
         if *min > *max {
@@ -183,7 +166,8 @@ impl Resolver<'_> {
         } else if *min < *max && single_machines {
             let message =
                 format!("`{}` has {} of its {} machines, and nothing adds more", name.value, *min, *max);
-            self.report(Code::FixedSize, max.span, message, "These are single machines, not a scaling group. Set `minSize` and `maxSize` to the number you want.");
+            let help = "These are single machines, not a scaling group. Set `minSize` and `maxSize` to the number you want.";
+            self.report(Code::FixedSize, max.span, message, help);
         }
         (min, max)
     }
@@ -217,8 +201,8 @@ impl Resolver<'_> {
             (Some(CloudKind::Gce), _) => "e2-medium",
             (Some(CloudKind::Aws), Role::Bastion) => "t3.micro",
             (Some(CloudKind::Aws), _) => "t3.medium",
-            (Some(CloudKind::OpenStack), _) if spec.machine_type.trim().is_empty() => {
-                self.missing(
+            (Some(CloudKind::OpenStack), _) => {
+                self.require(
                     &spec.machine_type,
                     name.span,
                     "a group on OpenStack needs a flavor",
@@ -228,13 +212,8 @@ impl Resolver<'_> {
             }
             _ => "",
         };
-        self.defaulted(
-            format!("{}: machineType", name.value),
-            default,
-            "it is the smallest that suits the role",
-            name.span,
-        )
-        .to_owned()
+        self.defaulted_in(name, "machineType", default, "it is the smallest that suits the role", name.span)
+            .to_owned()
     }
 
     fn existing_addresses(
@@ -242,7 +221,7 @@ impl Resolver<'_> {
         spec: &GroupSpec,
         machines: u32,
         single_machines: bool,
-    ) -> Vec<Spanned<std::net::Ipv4Addr>> {
+    ) -> Vec<Spanned<Ipv4Addr>> {
         let list = &spec.existing_addresses;
         let count = list.len();
         if count > 0 && !single_machines {

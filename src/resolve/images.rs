@@ -1,6 +1,7 @@
 //! Images: kOps's spellings, the default, and the systems known not to boot.
 
-use super::{Resolver, gce};
+use super::Resolver;
+use super::gce_families::Family;
 use crate::diagnostic::Code;
 use crate::ir::{CloudKind, Image};
 use crate::manifest::GroupSpec;
@@ -80,7 +81,7 @@ impl Resolver<'_> {
             );
         }
         if !self.on(CloudKind::Aws) {
-            let is_uuid = written.len() == 36 && written.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+            let is_uuid = written.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
             return if is_uuid && self.on(CloudKind::OpenStack) {
                 Image::Id(written.value)
             } else {
@@ -122,7 +123,7 @@ impl Resolver<'_> {
         let image = match self.cloud {
             Some(CloudKind::Gce) => Image::Named(format!(
                 "ubuntu-os-cloud/ubuntu-2404-lts-{}",
-                architecture(gce::Family::of(machine_type).is_arm())
+                architecture(Family::of(machine_type).is_arm())
             )),
             Some(CloudKind::Aws) => {
                 let pattern = format!(
@@ -132,23 +133,18 @@ impl Resolver<'_> {
                 Image::Newest { owner: self.canonical(), pattern }
             }
             _ => {
-                if self.on(CloudKind::OpenStack) && spec.image.trim().is_empty() {
-                    self.missing(
+                if self.on(CloudKind::OpenStack) {
+                    self.require(
                         &spec.image,
                         group.span,
                         "a group on OpenStack needs an image",
-                        format!("Set `image` to a name from `openstack image list`. {ADVICE}"),
+                        &format!("Set `image` to a name from `openstack image list`. {ADVICE}"),
                     );
                 }
                 return Image::Named(String::new());
             }
         };
-        self.defaulted(
-            format!("{}: image", group.value),
-            "Ubuntu 24.04",
-            "it has cloud-init and long support",
-            group.span,
-        );
+        self.defaulted_in(group, "image", "Ubuntu 24.04", "it has cloud-init and long support", group.span);
         image
     }
 
@@ -190,7 +186,7 @@ impl Resolver<'_> {
     /// A group has one image, so all its machine types must be of that image's architecture.
     fn check_architecture(&mut self, spec: &GroupSpec, image: Option<&Spanned<String>>, machine_type: &str) {
         let is_arm = match self.cloud {
-            Some(CloudKind::Gce) => gce::Family::of(machine_type).is_arm(),
+            Some(CloudKind::Gce) => Family::of(machine_type).is_arm(),
             Some(CloudKind::Aws) => is_graviton(machine_type),
             _ => return,
         };

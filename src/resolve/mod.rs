@@ -7,29 +7,38 @@ mod access;
 mod addons;
 mod api;
 mod aws;
+mod aws_groups;
 mod boot;
 mod cidrs;
 mod cni;
 mod components;
 mod disks;
+mod dns;
 mod etcd;
 mod gce;
+mod gce_families;
 mod groups;
 mod images;
 mod kubernetes;
 mod labels;
+mod metadata;
 mod network;
 mod openstack;
 mod places;
+mod provider;
+mod ranges;
+mod regions;
+mod scheduler;
+mod ssh;
 mod values;
 
-use std::collections::BTreeMap;
-
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, no_effect};
 use crate::ir::{Cloud, CloudKind, Cluster, Decided, Defaulted};
-use crate::manifest::{ClusterSpec, Document, Manifest, policy};
-use crate::source::{Span, Spanned};
+use crate::manifest::{ClusterSpec, Manifest, policy};
+use crate::source::Span;
 use crate::yaml::Field;
+
+const KOPS_DEFAULT: &str = "that is kOps's default";
 
 struct Resolver<'a> {
     spec: &'a ClusterSpec,
@@ -65,21 +74,20 @@ impl Resolver<'_> {
         self.check_metadata(&manifest.cluster, &name, None);
         let (mut network, mut subnets, region) = self.network();
         self.assign_cidrs(&network, &mut subnets);
-        let kubernetes = self.kubernetes();
+        let mut kubernetes = self.kubernetes();
         let addons = self.addons();
         let labels = self.cloud_labels(&self.spec.cloud_labels, &name);
-        let shared = groups::Shared::new(
-            self,
-            &name,
-            &region,
-            &subnets,
-            &labels,
-            &kubernetes,
-            addons.autoscaler.is_some(),
-        );
+        let shared = groups::Shared {
+            cluster: &name,
+            region: &region,
+            subnets: &subnets,
+            labels: &labels,
+            minor: kubernetes.version.minor,
+            has_autoscaler: addons.autoscaler.is_some(),
+            boot: self.inherited(kubernetes.version.minor),
+        };
         let mut groups = self.groups(&manifest.groups, &shared);
-        let etcd = self.etcd(&mut groups);
-        let mut kubernetes = crate::ir::Kubernetes { etcd, ..kubernetes };
+        kubernetes.etcd = self.etcd(&mut groups);
         self.scheduler_config(manifest.scheduler_config.as_ref(), &mut kubernetes, &mut groups);
         self.check_files_exist(&kubernetes, &groups);
         self.check_ranges(&network, &subnets, &groups, &kubernetes);
@@ -134,14 +142,7 @@ impl Resolver<'_> {
 
     /// Warns if `field` is set.
     fn no_effect<T>(&mut self, field: &Field<T>, name: &str, because: &str) {
-        if field.is_set() {
-            self.report(
-                Code::NoEffect,
-                field.span,
-                format!("`{name}` has no effect, because {because}"),
-                "Remove it.",
-            );
-        }
+        self.diagnostics.extend(field.span_if_set().map(|span| no_effect(span, name, because)));
     }
 
     /// Reports an absent field, unless it is there and was reported as wrong.
@@ -157,92 +158,30 @@ impl Resolver<'_> {
         }
     }
 
-    /// Remembers for `explain` that the manifest left `field` to keelc.
-    fn defaulted<T: ToString>(&mut self, field: impl Into<String>, value: T, why: &str, at: Span) -> T {
-        self.defaults.push(Decided::new(
-            Defaulted { field: field.into(), value: value.to_string() },
-            why,
-            at,
-        ));
+    /// Reports text that is absent or blank.
+    fn require(&mut self, field: &Field<String>, parent: Span, message: impl Into<String>, help: &str) {
+        if field.trim().is_empty() {
+            self.missing(field, parent, message, help);
+        }
+    }
+
+    /// Remembers for `explain` that the manifest left a field of the cluster to keelc.
+    fn defaulted<T: ToString>(&mut self, field: &'static str, value: T, why: &str, at: Span) -> T {
+        self.defaults.push(Decided::new(Defaulted { owner: None, field, value: value.to_string() }, why, at));
         value
     }
 
-    fn document_name<T: Default>(&mut self, document: &Field<Document<T>>, what: &str) -> Spanned<String> {
-        let field = &document.metadata.name;
-        if !field.is_set() && !document.metadata.is_invalid() {
-            self.missing(field, document.span, format!("this {what} has no name"), "Set `metadata.name`.");
-        } else if field.is_set() && !values::is_object_name(field) {
-            let message = format!("`{}` cannot be the name of a {what}", field.escape_debug());
-            let help =
-                "Use at most 253 letters, digits, `-`, `_` and `.`, with a letter or digit at each end.";
-            self.refuse(Code::InvalidName, field, message, help);
-        }
-        Spanned::new(field.to_string(), field.span_or(document.span))
-    }
-
-    /// `annotations` starts the keys of those that keelc reads on this document.
-    fn check_metadata<T: Default>(
+    /// The same, for a field of a group or a subnet.
+    fn defaulted_in<T: ToString>(
         &mut self,
-        document: &Document<T>,
-        cluster: &Spanned<String>,
-        annotations: Option<&str>,
-    ) {
-        const OWNER: &str = "kops.k8s.io/cluster";
-        let metadata = &document.metadata;
-        if metadata.labels.keys().any(|key| key != OWNER) {
-            self.diagnostics.push(policy::not_needed(metadata.labels.span, "metadata.labels"));
-        }
-        if metadata.annotations.keys().any(|key| annotations.is_none_or(|start| !key.starts_with(start))) {
-            self.diagnostics.push(policy::not_needed(metadata.annotations.span, "metadata.annotations"));
-        }
-        if let Some(owner) = metadata.labels.get().and_then(|labels| labels.get(OWNER))
-            && owner.get().is_some_and(|owner| *owner != cluster.value && !cluster.is_empty())
-        {
-            let message =
-                format!("this document belongs to the cluster `{}`, not to `{}`", **owner, cluster.value);
-            self.refuse(
-                Code::ForeignGroup,
-                owner,
-                message,
-                "Correct the label, or leave this document out of the input.",
-            );
-        }
-    }
-
-    fn provider_config(&mut self) -> BTreeMap<String, String> {
-        let config = &self.spec.target.terraform.provider_extra_config;
-        let is_argument = |name: &str| {
-            name.starts_with(|first: char| first.is_ascii_lowercase())
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        };
-        for (name, value) in config
-            .iter()
-            .filter(|(name, _)| !is_argument(name) || ["alias", "version"].contains(&name.as_str()))
-        {
-            let message = format!("`{}` cannot be an argument of the provider", name.escape_debug());
-            self.report(
-                Code::InvalidName,
-                value.span,
-                message,
-                "Use its name in the provider's docs. For an alias, compile with `--no-provider`.",
-            );
-        }
-        let is_secret = |name: &str| {
-            ["secret", "password", "token", "credentials"]
-                .iter()
-                .any(|word| name.split('_').any(|part| part == *word))
-        };
-        for (name, value) in config
-            .iter()
-            .filter(|(name, _)| is_secret(name) && !name.ends_with("_file") && !name.ends_with("_files"))
-        {
-            self.report(
-                Code::Insecure,
-                value.span,
-                format!("`{name}` is written into kubernetes.tf as it is"),
-                "Give the provider its secrets through the environment.",
-            );
-        }
-        values::texts(config)
+        owner: &str,
+        field: &'static str,
+        value: T,
+        why: &str,
+        at: Span,
+    ) -> T {
+        let defaulted = Defaulted { owner: Some(owner.to_owned()), field, value: value.to_string() };
+        self.defaults.push(Decided::new(defaulted, why, at));
+        value
     }
 }

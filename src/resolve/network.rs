@@ -1,10 +1,11 @@
-//! The network, its subnets, and the region that they are in.
+//! The network and its subnets.
 
-use super::{Resolver, values};
+use super::cidrs::AWS_NETWORK;
+use super::{KOPS_DEFAULT, Resolver, values};
 use crate::diagnostic::Code;
 use crate::ir::{CloudKind, Egress, Gateway, GatewayKind, HeldAddress, Network, Subnet, SubnetKind};
 use crate::manifest::{self, SubnetType};
-use crate::source::{Span, Spanned};
+use crate::source::Spanned;
 use crate::yaml::Field;
 
 impl Resolver<'_> {
@@ -13,12 +14,7 @@ impl Resolver<'_> {
         let existing = self.identifier(&spec.network_id);
         let mut cidr = self.range(&spec.network_cidr).map(|cidr| cidr.value);
         if cidr.is_none() && existing.is_none() && self.on(CloudKind::Aws) {
-            cidr = Some(self.defaulted(
-                "networkCIDR",
-                super::cidrs::AWS_NETWORK,
-                "that is kOps's default",
-                self.span,
-            ));
+            cidr = Some(self.defaulted("networkCIDR", AWS_NETWORK, KOPS_DEFAULT, self.span));
         }
         let additional = self.only_on(CloudKind::Aws, &spec.additional_network_cidrs).into_iter().flatten();
         let mut additional_cidrs: Vec<_> =
@@ -75,15 +71,16 @@ impl Resolver<'_> {
             }
         };
         if !subnet.kind.is_set() {
-            self.defaulted(
-                format!("subnet {}: type", *subnet.name),
+            self.defaulted_in(
+                &format!("subnet {}", *subnet.name),
+                "type",
                 "Public",
-                "that is kOps's default",
+                KOPS_DEFAULT,
                 subnet.span,
             );
         }
-        if self.on(CloudKind::Aws) && subnet.zone.trim().is_empty() && !subnet.id.is_set() {
-            self.missing(
+        if self.on(CloudKind::Aws) && !subnet.id.is_set() {
+            self.require(
                 &subnet.zone,
                 subnet.span,
                 "a new subnet on AWS needs a zone",
@@ -105,7 +102,7 @@ impl Resolver<'_> {
         }
         if existing.is_some() && !self.on(CloudKind::OpenStack) {
             let because = "an existing subnet's routes are left as they are";
-            egress.take();
+            egress = None;
             self.no_effect(&subnet.egress, "egress", because);
             self.no_effect(&subnet.public_ip, "publicIP", because);
             self.no_effect(&subnet.additional_routes, "additionalRoutes", because);
@@ -175,14 +172,12 @@ impl Resolver<'_> {
 
     fn route(&mut self, route: &Field<manifest::Route>) -> Option<(ipnet::Ipv4Net, Gateway)> {
         for (field, name) in [(&route.cidr, "cidr"), (&route.target, "target")] {
-            if field.trim().is_empty() {
-                self.missing(
-                    field,
-                    route.span,
-                    format!("this route has no `{name}`"),
-                    "A route needs `cidr` and `target`.",
-                );
-            }
+            self.require(
+                field,
+                route.span,
+                format!("this route has no `{name}`"),
+                "A route needs `cidr` and `target`.",
+            );
         }
         let help = "Write an id that starts with `pcx-`, `tgw-`, `nat-`, `igw-` or `i-`.";
         let (cidr, target) =
@@ -197,70 +192,6 @@ impl Resolver<'_> {
             );
         }
         Some((cidr.value, target?.value))
-    }
-
-    /// The one region of all subnets.
-    fn region(&mut self) -> String {
-        let mut found: Option<Spanned<String>> = None;
-        for subnet in self.spec.subnets.items() {
-            let of_zone =
-                self.region_of(&subnet.zone).map(|region| Spanned::new(region.to_owned(), subnet.zone.span));
-            for region in self.identifier(&subnet.region).into_iter().chain(of_zone) {
-                let first = found.get_or_insert_with(|| region.clone());
-                if first.value != region.value {
-                    let message = format!(
-                        "this is in the region `{}`, but the cluster is in `{}`",
-                        region.value, first.value
-                    );
-                    let fault = Code::ZoneOutsideRegion.at(
-                        region.span,
-                        message,
-                        "Keep all of a cluster's subnets and zones in one region.",
-                    );
-                    self.diagnostics.push(fault.also(first.span, "sets the region"));
-                }
-            }
-            if self.on(CloudKind::Aws) || self.on(CloudKind::Gce) {
-                self.check_zone_form(subnet.zone.trim(), subnet.zone.span);
-            }
-        }
-        let first = self.spec.subnets.items().next().filter(|_| found.is_none());
-        if let Some(subnet) =
-            first.filter(|subnet| self.on(CloudKind::Gce) || self.on(CloudKind::Aws) && subnet.id.is_set())
-        {
-            self.missing(
-                &subnet.region,
-                subnet.span,
-                "no subnet says which region the cluster is in",
-                "Set `region` or `zone` here.",
-            );
-        }
-        found.map(|region| region.value).unwrap_or_default()
-    }
-
-    fn check_zone_form(&mut self, zone: &str, span: Span) {
-        if !zone.is_empty() && self.region_of(zone).is_none() && !crate::yaml::has_placeholder(zone) {
-            self.report(
-                Code::InvalidValue,
-                span,
-                format!("`{}` is not a zone", zone.escape_debug()),
-                "A zone is its region's name and a letter: `eu-west-1a` on AWS, `europe-west1-b` on GCE.",
-            );
-        }
-    }
-
-    /// On the clouds where a zone's name says so.
-    pub(super) fn region_of<'z>(&self, zone: &'z str) -> Option<&'z str> {
-        let zone = Some(zone.trim()).filter(|zone| values::is_slug(zone, 40))?;
-        let digits = zone.find(|next: char| next.is_ascii_digit())?;
-        let end = digits + zone[digits..].find(|next: char| !next.is_ascii_digit())?;
-        match self.cloud? {
-            CloudKind::Gce => {
-                zone[end..].strip_prefix('-').filter(|rest| !rest.contains('-')).map(|_| &zone[..end])
-            }
-            CloudKind::Aws => Some(&zone[..end]),
-            CloudKind::OpenStack => None,
-        }
     }
 }
 

@@ -5,6 +5,7 @@ use super::groups::Shared;
 use crate::diagnostic::Code;
 use crate::ir::{CloudKind, Place, Role, Subnet, SubnetId, SubnetKind};
 use crate::manifest::GroupSpec;
+use crate::source::Span;
 use crate::yaml::Field;
 
 impl Resolver<'_> {
@@ -21,7 +22,13 @@ impl Resolver<'_> {
         found
     }
 
-    pub(super) fn places(&mut self, spec: &Field<GroupSpec>, role: Role, shared: &Shared) -> Vec<Place> {
+    pub(super) fn places(
+        &mut self,
+        spec: &Field<GroupSpec>,
+        group: &str,
+        role: Role,
+        shared: &Shared,
+    ) -> Vec<Place> {
         let subnets = shared.subnets;
         let mut chosen: Vec<_> = spec
             .subnets
@@ -32,7 +39,8 @@ impl Resolver<'_> {
             chosen = suitable(subnets, role);
         }
         if role == Role::Bastion && self.on(CloudKind::Aws) && spec.associate_public_ip.or(true) {
-            chosen = chosen.into_iter().map(|subnet| self.public_twin(subnet, subnets, spec)).collect();
+            let at = spec.subnets.span_or(spec.span);
+            chosen = chosen.into_iter().map(|subnet| self.public_twin(subnet, subnets, group, at)).collect();
         }
         chosen.sort_unstable();
         chosen.dedup();
@@ -105,20 +113,11 @@ impl Resolver<'_> {
     }
 
     /// kOps reaches a bastion in a private subnet through a load balancer. Ours stands in the public one itself.
-    fn public_twin(&mut self, id: SubnetId, subnets: &[Subnet], spec: &Field<GroupSpec>) -> SubnetId {
-        let twins = (0..subnets.len())
-            .filter(|&twin| subnets[twin].kind.is_public() && subnets[twin].zone == subnets[id].zone);
-        let Some(twin) =
-            twins.min_by_key(|&twin| subnets[twin].kind).filter(|_| !subnets[id].kind.is_public())
-        else {
-            return id;
-        };
-        self.defaulted(
-            "bastion: subnet",
-            &subnets[twin].name,
-            "a bastion needs a public address, which its own subnet cannot give",
-            spec.subnets.span_or(spec.span),
-        );
+    fn public_twin(&mut self, id: SubnetId, subnets: &[Subnet], group: &str, at: Span) -> SubnetId {
+        let own = &subnets[id];
+        let Some(twin) = own.public_neighbour(subnets).filter(|_| !own.kind.is_public()) else { return id };
+        let why = "a bastion needs a public address, which its own subnet cannot give";
+        self.defaulted_in(group, "subnet", &subnets[twin].name, why, at);
         twin
     }
 }

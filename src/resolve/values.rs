@@ -8,6 +8,7 @@ use ipnet::{IpNet, Ipv4Net};
 
 use super::Resolver;
 use crate::diagnostic::{Code, closest, letter_case, listed};
+use crate::ir::Role;
 use crate::source::{Span, Spanned};
 use crate::yaml::{self, Field, List, Map};
 
@@ -110,7 +111,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn duration(&mut self, field: &Field<String>) -> Option<Spanned<Duration>> {
-        self.parsed(field, "a duration", "Write numbers with units, such as `30s` or `1h30m`.", duration)
+        self.parsed(field, "a duration", DURATION_HELP, duration)
     }
 
     pub(super) fn quantity(&mut self, field: &Field<String>) -> Option<String> {
@@ -157,6 +158,7 @@ impl Resolver<'_> {
     }
 }
 
+pub const DURATION_HELP: &str = "Write numbers with units, such as `30s` or `1h30m`.";
 pub const QUANTITY_HELP: &str = "Write it as Kubernetes does, such as `200m` or `512Mi`.";
 
 /// A key with no value has the empty one.
@@ -212,4 +214,15 @@ pub fn is_absolute_path(text: &str) -> bool {
         && !text.ends_with('/')
         && !text.chars().any(char::is_control)
         && !yaml::has_placeholder(text)
+}
+
+/// A role where the manifest has plain text: in any letter case, with or without a dash.
+pub fn role(text: &str) -> Option<Role> {
+    match text.to_ascii_lowercase().replace('-', "").as_str() {
+        "controlplane" | "master" => Some(Role::ControlPlane),
+        "apiserver" => Some(Role::ApiServer),
+        "node" => Some(Role::Node),
+        "bastion" => Some(Role::Bastion),
+        _ => None,
+    }
 }

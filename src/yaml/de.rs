@@ -10,7 +10,8 @@ use serde::de::{
 
 use super::field::FIELD;
 use super::{Entry, Field, Node, Value, boolean, has_placeholder, integer, placeholder};
-use crate::diagnostic::{Code, Diagnostic, closest, letter_case, listed};
+use crate::diagnostic::{Code, Diagnostic, closest, letter_case, listed, set_twice_by_case};
+use crate::source::Span;
 
 /// What was found beside the value.
 #[derive(Default)]
@@ -80,12 +81,7 @@ impl<'a> Reader<'a, '_> {
     }
 
     /// The word of `words` that `written` is, in any letter case.
-    fn spelling(
-        &self,
-        written: &str,
-        span: crate::source::Span,
-        words: &[&'static str],
-    ) -> Option<&'static str> {
+    fn spelling(&self, written: &str, span: Span, words: &[&'static str]) -> Option<&'static str> {
         if let Some(word) = words.iter().find(|word| **word == written) {
             return Some(word);
         }
@@ -164,12 +160,7 @@ impl<'de> Deserializer<'de> for Reader<'_, '_> {
             let field = self.spelling(&entry.key, entry.key.span, fields);
             if let Some(field) = field {
                 if let Some(first) = first_at.insert(field, entry.key.span) {
-                    let message = format!("`{field}` is set twice, in different letter case");
-                    self.report(
-                        Code::DuplicateKey
-                            .at(entry.key.span, message, "Keep one of them.")
-                            .also(first, "first set here"),
-                    );
+                    self.report(set_twice_by_case(field, entry.key.span, first));
                     continue;
                 }
                 known.push((field, self.child(&entry.node, ".", field)));

@@ -50,6 +50,10 @@ impl<T> Field<T> {
         self.state == State::Invalid
     }
 
+    pub fn span_if_set(&self) -> Option<Span> {
+        self.is_set().then_some(self.span)
+    }
+
     /// Where it is written, or else `parent`.
     pub fn span_or(&self, parent: Span) -> Span {
         if self.state == State::Absent { parent } else { self.span }
