@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::diagnostic::listed;
 use crate::ir::naming;
-use crate::ir::{Decided, Duty, Group, GroupPlan, Plan, PublicAddress, Role, Rule, Subnet};
-use crate::terraform::{Block, Document};
+use crate::ir::{Decided, Duty, Group, GroupPlan, Plan, PublicAddress, Role, Rule, Subnet, SubnetId};
+use crate::terraform::{Block, Document, Reference};
 
 /// The comment on a lookup of something that is the user's.
 pub const YOURS: &str = "Yours: looked up, and never deleted.";
@@ -14,6 +14,16 @@ pub const DNS_TTL: u32 = 60;
 
 pub fn subnet_label(subnet: &Subnet) -> String {
     naming::label(&subnet.name)
+}
+
+/// The cluster's network, or the lookup of the user's.
+pub fn network(plan: &Plan, kind: &'static str) -> Reference {
+    Reference::either(plan.cluster.network.existing.is_some(), kind, "main")
+}
+
+pub fn subnet(plan: &Plan, kind: &'static str, id: SubnetId) -> Reference {
+    let subnet = &plan.cluster.subnets[id];
+    Reference::either(subnet.existing.is_some(), kind, &subnet_label(subnet))
 }
 
 /// Says who is behind the load balancer, and why the control plane is or is not.

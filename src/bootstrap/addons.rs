@@ -13,8 +13,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use super::{File, Wiring};
-use crate::ir::{Addon, AddonKind};
-use crate::ir::{CloudKind, Cni, Plan};
+use crate::ir::{Addon, AddonKind, CloudKind, Cni, Plan};
 use crate::versions::{self, Release};
 
 const FOLDER: &str = "/etc/keelc/addons";

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::cloud_init::Entry;
-use super::roles::{CREDENTIAL_PROVIDER_FILE, CredentialProvider, SYSCTL_FILE};
+use super::registry::{CREDENTIAL_PROVIDER_FILE, CredentialProvider};
+use super::roles::SYSCTL_FILE;
 use super::{kubeadm, shell};
 use crate::ir::{BootSettings, Cluster, Group, Mount, Role};
 

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::Value;
-
 use super::cloud_init::Entry;
 use super::{Wiring, object, pki};
-use crate::ir::{API_PORT, Authorization, Component, Kubernetes, LOCAL_API_PORT, Plan};
+use crate::ir::{API_PORT, Authorization, Component, ETCD_CLIENT_PORT, Kubernetes, LOCAL_API_PORT, Plan};
 use crate::terraform::{Expr, Reference, Text};
 
 const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
@@ -49,10 +47,6 @@ fn api_server_flags(kubernetes: &Kubernetes) -> Flags {
     let mut flags = kubernetes.api_server.flags.clone();
     if kubernetes.authorization == Authorization::AlwaysAllow {
         flags.entry("authorization-mode".into()).or_insert_with(|| "AlwaysAllow".into());
-    }
-    let node_ports = kubernetes.node_ports.to_string();
-    if node_ports != "30000-32767" {
-        flags.entry("service-node-port-range".into()).or_insert(node_ports);
     }
     flags
 }
@@ -154,7 +148,9 @@ pub fn control_plane_files(kubernetes: &Kubernetes) -> Vec<Entry> {
 
 /// An API server against the control plane's etcd.
 pub fn api_server_only_file(control_plane: &[Expr]) -> Entry {
-    let endpoints = control_plane.iter().map(|address| Text::from("https://").then(address).then(":2379"));
+    let endpoints = control_plane
+        .iter()
+        .map(|address| Text::from("https://").then(address).then(format!(":{ETCD_CLIENT_PORT}")));
     let external = object! {
         "endpoints": Expr::list(endpoints),
         "caFile": format!("{}/etcd/ca.crt", pki::DIRECTORY),
@@ -209,19 +205,6 @@ pub fn component_file(api_version: &str, kind: &str, component: &Component) -> E
     Expr::object(
         header
             .into_iter()
-            .chain(component.config.iter().map(|(key, value)| (key.as_str(), from_json(value)))),
+            .chain(component.config.iter().map(|(key, value)| (key.as_str(), Expr::from(value)))),
     )
-}
-
-fn from_json(value: &Value) -> Expr {
-    match value {
-        Value::Null => Expr::keyword("null"),
-        Value::Bool(value) => (*value).into(),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| Expr::call("tonumber", [number.to_string().into()]), Expr::Number)
-        }
-        Value::String(text) => text.into(),
-        Value::Array(items) => Expr::list(items.iter().map(from_json)),
-        Value::Object(fields) => Expr::object(fields.iter().map(|(key, value)| (key, from_json(value)))),
-    }
 }

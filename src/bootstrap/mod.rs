@@ -1,11 +1,12 @@
 //! A machine's cloud-init document, and the keys in it. Knows nothing of providers.
 
-pub mod addons;
+mod addons;
 mod cloud_init;
 mod group;
 mod kubeadm;
 mod kubeconfig;
 mod pki;
+mod registry;
 mod roles;
 mod shell;
 mod size;

@@ -1,7 +1,8 @@
 //! The files that a machine has because of its role, in sets that roles share.
 
 use super::cloud_init::Entry;
-use super::{Wiring, addons, kubeadm, kubeconfig, object, pki, shell};
+use super::registry::CredentialProvider;
+use super::{Wiring, addons, kubeadm, kubeconfig, pki, shell};
 use crate::ir::{API_PORT, AddressId, Cloud, Cluster, Cni, LOCAL_API_PORT, Plan, Role, Scope};
 use crate::terraform::{Block, Expr, Reference, Text};
 
@@ -20,7 +21,6 @@ macro_rules! unit {
 /// The start of a Kubernetes machine's cloud-config. The items of `write_files` follow it.
 pub const CLOUD_CONFIG: &str = template!("cloud-config.yaml");
 pub const SYSCTL_FILE: &str = "/etc/sysctl.d/99-keelc.conf";
-pub const CREDENTIAL_PROVIDER_FILE: &str = "/etc/keelc/credential-provider.yaml";
 const CLUSTER_ENV: &str = "/etc/keelc/cluster.env";
 const HAPROXY_FILE: &str = "/etc/keelc/haproxy.cfg";
 
@@ -209,47 +209,4 @@ fn downloads(provider: Option<CredentialProvider>) -> String {
         name => name != Some("#"),
     };
     template!("downloads.txt").split_inclusive('\n').filter(is_needed).collect()
-}
-
-/// The program that gets the kubelet a password for the cloud's container registry.
-#[derive(Clone, Copy)]
-pub struct CredentialProvider {
-    name: &'static str,
-    images: &'static [&'static str],
-}
-
-impl CredentialProvider {
-    pub fn of(cluster: &Cluster) -> Option<Self> {
-        match cluster.cloud {
-            _ if !cluster.registry_access => None,
-            Cloud::Gce(_) => {
-                Some(Self { name: "gcp-credential-provider", images: &["gcr.io", "*.gcr.io", "*.pkg.dev"] })
-            }
-            Cloud::Aws(_) => Some(Self {
-                name: "ecr-credential-provider",
-                images: &[
-                    "*.dkr.ecr.*.amazonaws.com",
-                    "*.dkr.ecr.*.amazonaws.com.cn",
-                    "*.dkr.ecr-fips.*.amazonaws.com",
-                ],
-            }),
-            Cloud::OpenStack(_) => None,
-        }
-    }
-
-    fn file(self) -> Entry {
-        let provider = object! {
-            "apiVersion": "credentialprovider.kubelet.k8s.io/v1",
-            "name": self.name,
-            "defaultCacheDuration": "1m",
-            "args": Expr::list(["get-credentials"]),
-            "matchImages": Expr::list(self.images.iter().copied()),
-        };
-        let configuration = object! {
-            "apiVersion": "kubelet.config.k8s.io/v1",
-            "kind": "CredentialProviderConfig",
-            "providers": Expr::list([provider]),
-        };
-        Entry::yaml(CREDENTIAL_PROVIDER_FILE, [configuration])
-    }
 }

@@ -34,9 +34,8 @@ Examples:
   keelc compile manifests/ --out terraform/ --check
   keelc compile cluster.yaml --set spec.kubernetesVersion=1.35.0 --set nodes:spec.maxSize=5")]
     Compile {
-        /// A file, a folder of YAML files, or - for standard input
-        #[arg(value_name = "PATH", required = true)]
-        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        manifests: Manifests,
         /// Write DIR/kubernetes.tf instead of printing it
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
@@ -52,9 +51,8 @@ Examples:
     /// Report what is wrong with manifests, and print nothing else
     #[command(after_help = "Example:\n  keelc check manifests/ --strict --diagnostics github")]
     Check {
-        /// A file, a folder of YAML files, or - for standard input
-        #[arg(value_name = "PATH", required = true)]
-        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        manifests: Manifests,
         #[command(flatten)]
         reading: Reading,
     },
@@ -63,9 +61,8 @@ Examples:
         after_help = "Examples:\n  keelc explain cluster.yaml\n  keelc explain manifests/ --format mermaid"
     )]
     Explain {
-        /// A file, a folder of YAML files, or - for standard input
-        #[arg(value_name = "PATH", required = true)]
-        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        manifests: Manifests,
         /// How to print the decisions
         #[arg(long, default_value = "text")]
         format: ExplainFormat,
@@ -110,6 +107,13 @@ Examples:
     /// Print the manual page
     #[command(after_help = "Example:\n  keelc man > ~/.local/share/man/man1/keelc.1")]
     Man,
+}
+
+#[derive(Args)]
+pub struct Manifests {
+    /// A file, a folder of YAML files, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
 }
 
 /// What every command that reads manifests takes.

@@ -5,6 +5,14 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+const LOAD_BALANCER: &str = "  api:
+    loadBalancer:
+      # Public or Internal. With no type there is no load balancer.
+      type:";
+const NO_LOAD_BALANCER: &str =
+    "  # No load balancer: clients use the control plane's own addresses. To have one:
+  # api: {loadBalancer: {type: Public}}";
+
 #[derive(Args)]
 pub struct Starter {
     /// The cloud to build on
@@ -92,6 +100,13 @@ impl Starter {
         }
         let default_zone = self.by_cloud(["us-central1-a", "nova", "us-east-1a"]);
         let zones = if self.zones.is_empty() { vec![default_zone.to_owned()] } else { self.zones.clone() };
+        let is_region = |zone: &&String| zone.ends_with(|last: char| last.is_ascii_digit());
+        if let Some(region) = zones.iter().find(is_region).filter(|_| self.cloud != Cloud::Openstack) {
+            let letter = self.by_cloud(["-b", "", "a"]);
+            return Err(format!(
+                "--zones takes zones, such as {region}{letter}, and {region} looks like a region"
+            ));
+        }
         let mut out = "# Compile this with: keelc compile cluster.yaml --out terraform/\n".to_owned()
             + &self.cluster(&zones);
         for (number, zone) in (1..=self.control_plane).zip(zones.iter().cycle()) {
@@ -140,9 +155,10 @@ impl Starter {
             ),
         };
         let lone_on_openstack = self.cloud == Cloud::Openstack && self.control_plane == 1;
-        let api = match self.load_balancer.unwrap_or(if lone_on_openstack { LoadBalancer::None } else { LoadBalancer::Public }) {
-            LoadBalancer::None => "  # No load balancer: clients use the control plane's own addresses. To have one:\n  # api: {loadBalancer: {type: Public}}".to_owned(),
-            kind => format!("  api:\n    loadBalancer:\n      # Public or Internal. With no type there is no load balancer.\n      type: {kind:?}"),
+        let usual = if lone_on_openstack { LoadBalancer::None } else { LoadBalancer::Public };
+        let api = match self.load_balancer.unwrap_or(usual) {
+            LoadBalancer::None => NO_LOAD_BALANCER.to_owned(),
+            kind => format!("{LOAD_BALANCER} {kind:?}"),
         };
         let version = self.kubernetes_version.clone().unwrap_or_else(keelc::recommended_kubernetes_version);
         let (version, access) = (serde_json::Value::from(version), list(&self.admin_access));

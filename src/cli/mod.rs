@@ -1,9 +1,4 @@
 //! Arguments, files, streams and exit codes: the only I/O. Knows nothing of clusters.
-#![allow(
-    clippy::disallowed_methods,
-    clippy::disallowed_types,
-    reason = "clippy.toml keeps I/O out of the library"
-)]
 
 mod arguments;
 mod compare;
@@ -18,7 +13,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use keelc::Compilation;
 
-use arguments::{Arguments, Command, DiagnosticFormat, ExplainFormat, Reading};
+use arguments::{Arguments, Command, DiagnosticFormat, ExplainFormat, Manifests, Reading};
 
 #[derive(Clone, Copy)]
 enum Exit {
@@ -44,8 +39,8 @@ pub fn run() -> ExitCode {
 
 fn dispatch(command: Command) -> Outcome {
     match command {
-        Command::Compile { paths, out, check, no_provider, reading } => {
-            let compilation = compile(&paths, &reading, no_provider)?;
+        Command::Compile { manifests, out, check, no_provider, reading } => {
+            let compilation = compile(&manifests, &reading, no_provider)?;
             match (compilation.terraform(), out) {
                 (None, _) => Ok(Exit::Refused),
                 (Some(terraform), None) => streams::print(terraform),
@@ -57,17 +52,19 @@ fn dispatch(command: Command) -> Outcome {
                 }
             }
         }
-        Command::Check { paths, reading } => {
-            Ok(compile(&paths, &reading, false)?.terraform().map_or(Exit::Refused, |_| Exit::Fine))
+        Command::Check { manifests, reading } => {
+            Ok(compile(&manifests, &reading, false)?.terraform().map_or(Exit::Refused, |_| Exit::Fine))
         }
-        Command::Explain { paths, format, reading } => match compile(&paths, &reading, false)?.explain() {
-            None => Ok(Exit::Refused),
-            Some(explanation) => streams::print(&match format {
-                ExplainFormat::Text => explanation.text(),
-                ExplainFormat::Json => explanation.json(),
-                ExplainFormat::Mermaid => explanation.mermaid(),
-            }),
-        },
+        Command::Explain { manifests, format, reading } => {
+            match compile(&manifests, &reading, false)?.explain() {
+                None => Ok(Exit::Refused),
+                Some(explanation) => streams::print(&match format {
+                    ExplainFormat::Text => explanation.text(),
+                    ExplainFormat::Json => explanation.json(),
+                    ExplainFormat::Mermaid => explanation.mermaid(),
+                }),
+            }
+        }
         Command::Diff { old, new, format, fail_on, reading } => {
             compare::run(&old, &new, format, fail_on, &reading)
         }
@@ -83,10 +80,10 @@ fn dispatch(command: Command) -> Outcome {
 }
 
 /// Compiles, and prints the diagnostics.
-fn compile(paths: &[impl AsRef<Path>], reading: &Reading, no_provider: bool) -> Result<Compilation, String> {
+fn compile(manifests: &Manifests, reading: &Reading, no_provider: bool) -> Result<Compilation, String> {
     let mut options = reading.options();
     options.no_provider = no_provider;
-    let compilation = keelc::compile(files::read_manifests(paths)?, &options);
+    let compilation = keelc::compile(files::read_manifests(&manifests.paths)?, &options);
     streams::report(compilation.report(), reading.diagnostics);
     Ok(compilation)
 }

@@ -8,7 +8,7 @@ use super::membership::{behind_load_balancer, group_of, is_control_plane};
 use super::ports;
 use super::predict::{Action, Change, Likelihood, Prediction};
 use super::read::{File, kind_of};
-use super::table::Nature;
+use super::table::{self, Nature};
 use crate::diagnostic::listed;
 
 const PUBLIC_ADDRESSES: [&str; 3] =
@@ -150,7 +150,8 @@ impl<'f> Finder<'f> {
             .zip(self.new.constant("output.cni"))
             .filter(|(old, new)| old != new)
         {
-            self.say(Kind::ClusterNetwork, format!("The CNI changes from {old} to {new}. The apply closes the old one's ports at once, and nothing removes it."));
+            let harm = "The apply closes the old one's ports at once, and nothing removes it.";
+            self.say(Kind::ClusterNetwork, format!("The CNI changes from {old} to {new}. {harm}"));
         }
     }
 
@@ -175,7 +176,8 @@ impl<'f> Finder<'f> {
     fn endpoint(&mut self) {
         if self.prediction.endpoint_changes != Likelihood::No {
             let caveat = if self.prediction.endpoint_changes == Likelihood::Maybe { UNLESS_SAME } else { "" };
-            self.say(Kind::EndpointChanges, format!("The API's endpoint changes: clients need a new kubeconfig, and API servers a new certificate.{caveat}"));
+            let needs = "clients need a new kubeconfig, and API servers a new certificate";
+            self.say(Kind::EndpointChanges, format!("The API's endpoint changes: {needs}.{caveat}"));
         }
         let (before, after) = (behind_load_balancer(self.old), behind_load_balancer(self.new));
         for (kind, verb, groups) in [
@@ -240,7 +242,7 @@ impl<'f> Finder<'f> {
         let (new, prediction) = (self.new, self.prediction);
         let mut waiting = BTreeMap::<_, (Vec<_>, BTreeSet<_>)>::new();
         for (address, arguments) in &prediction.held_back {
-            let who = match super::table::nature(kind_of(address)) {
+            let who = match table::nature(kind_of(address)) {
                 Nature::Machine if arguments == &["target_size"] => continue,
                 Nature::Machine if is_control_plane(new, address) => {
                     "Control-plane machines need a manual replacement, one at a time,"

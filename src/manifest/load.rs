@@ -2,8 +2,8 @@
 
 use serde::de::DeserializeOwned;
 
-use super::policy::Judge;
-use super::{Document, Manifest, Override};
+use super::judge::Judge;
+use super::{Document, Manifest, Override, policy};
 use crate::diagnostic::{Code, Diagnostic, closest, has_errors, letter_case, listed};
 use crate::ir::CloudKind;
 use crate::limits;
@@ -77,7 +77,7 @@ fn names_other_cni(cluster: &Node) -> bool {
     let chosen = |name| {
         cluster.get("spec")?.get("networking")?.get(name).filter(|cni| !matches!(cni.value, Value::Null))
     };
-    super::policy::rulings("Cluster", "spec.networking").any(|ruling| chosen(ruling.name).is_some())
+    policy::rulings("Cluster", "spec.networking").any(|ruling| chosen(ruling.name).is_some())
 }
 
 fn cloud(cluster: &Node, diagnostics: &mut Vec<Diagnostic>) -> Option<CloudKind> {
@@ -130,14 +130,7 @@ impl Documents {
             .filter(|known| is_kops || version.is_empty() || *known != "Cluster" || !source.found_in_folder)
         {
             diagnostics.extend(letter_case(kind, known, kind_at));
-            match API_VERSIONS.into_iter().find(|known| known.eq_ignore_ascii_case(version)) {
-                Some(known) => diagnostics.extend(letter_case(version, known, version_at)),
-                None => diagnostics.push(Code::BadDocument.at(
-                    version_at,
-                    if version.is_empty() { format!("this {known} has no `apiVersion`") } else { format!("keelc does not read `{version}`") },
-                    "Write `apiVersion: kops.k8s.io/v1alpha2`. `kops get -o yaml` prints a cluster in that version.",
-                )),
-            }
+            diagnostics.extend(check_version(known, version, version_at));
             node.span = kind_at;
             match known {
                 "Cluster" => self.clusters.push(node),
@@ -165,7 +158,7 @@ impl Documents {
             diagnostics.push(Code::BadDocument.at(kind_at, message, format!("Set `kind` to {meant}.")));
         } else {
             let message = format!("keelc does not add a {kind} to the cluster");
-            diagnostics.push(super::policy::unsupported(
+            diagnostics.push(policy::unsupported(
                 kind_at,
                 message,
                 "Move it to another file, and apply it with kubectl.",
@@ -238,6 +231,17 @@ impl Documents {
             Code::Limit.at(cluster.span, message, "Move large files into the machines' image.")
         })
     }
+}
+
+fn check_version(kind: &str, version: &str, at: Span) -> Option<Diagnostic> {
+    let message = match API_VERSIONS.into_iter().find(|known| known.eq_ignore_ascii_case(version)) {
+        Some(known) => return letter_case(version, known, at),
+        None if version.is_empty() => format!("this {kind} has no `apiVersion`"),
+        None => format!("keelc does not read `{version}`"),
+    };
+    let help =
+        "Write `apiVersion: kops.k8s.io/v1alpha2`. `kops get -o yaml` prints a cluster in that version.";
+    Some(Code::BadDocument.at(at, message, help))
 }
 
 /// The documents in a `List`, or in a bare list such as `kops get -o json` prints.

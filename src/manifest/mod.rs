@@ -26,6 +26,7 @@ mod cloud_config;
 mod cluster;
 pub mod components;
 mod group;
+mod judge;
 mod load;
 mod networking;
 mod overrides;

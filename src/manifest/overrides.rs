@@ -32,9 +32,10 @@ impl FromStr for Override {
             Some((group, path)) if !group.starts_with("spec.") => (Some(group.to_owned()), path),
             _ => (None, target),
         };
-        let is_rooted = |steps: &Vec<Step>| matches!(&steps[..], [Step::Key(root), ..] if ["spec", "metadata"].contains(&root.as_str()));
-        let steps =
-            steps(path).filter(is_rooted).filter(|steps| steps.len() < limits::NESTING).ok_or_else(usage)?;
+        let steps = steps(path).filter(|steps| steps.len() < limits::NESTING).ok_or_else(usage)?;
+        if !matches!(&steps[0], Step::Key(root) if root == "spec" || root == "metadata") {
+            return Err(usage());
+        }
         Ok(Self { text: text.to_owned(), group, steps })
     }
 }

@@ -97,10 +97,10 @@ impl Block {
         blocks.into_iter().fold(self, Self::block)
     }
 
-    /// A `lifecycle` block that leaves these attributes as they are, unless there are none.
+    /// A `lifecycle` block that leaves these attributes as they are.
     pub fn ignore_changes(self, attributes: &[&'static str]) -> Self {
         let ignored = attributes.iter().map(|name| Expr::keyword(name));
-        self.blocks((!attributes.is_empty()).then(|| Self::new("lifecycle").list("ignore_changes", ignored)))
+        self.block(Self::new("lifecycle").list("ignore_changes", ignored))
     }
 
     /// How other blocks refer to this resource or data source.

@@ -4,8 +4,10 @@ mod de;
 mod field;
 mod node;
 mod parse;
+mod slips;
 
 pub use de::{Reading, Visit};
 pub use field::{Field, List, Loose, Map};
 pub use node::{Entry, Node, Value, boolean, integer};
-pub use parse::{has_placeholder, parse, placeholder};
+pub use parse::parse;
+pub use slips::{has_placeholder, placeholder};

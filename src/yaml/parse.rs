@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError};
 
-use super::{Entry, Node, Value};
+use super::{Entry, Node, Value, slips};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
 use crate::source::{Source, Span, Spanned};
@@ -33,22 +33,6 @@ pub fn parse(
             None
         }
     }
-}
-
-pub fn has_placeholder(text: &str) -> bool {
-    ["{{", "${", "{%", "$("].iter().any(|opener| text.contains(opener))
-        || text
-            .strip_prefix('<')
-            .is_some_and(|rest| rest.starts_with(char::is_alphabetic) && rest.contains('>'))
-        || text.split('$').skip(1).any(|name| name.starts_with(|first: char| first.is_ascii_uppercase()))
-}
-
-pub fn placeholder(span: Span) -> Diagnostic {
-    Code::Placeholder.at(
-        span,
-        "this is a template placeholder, and keelc does not expand templates",
-        "Write the value itself, or expand the template first: `envsubst < cluster.yaml | keelc compile -`.",
-    )
 }
 
 type Fallible<T> = Result<T, Box<Diagnostic>>;
@@ -81,6 +65,14 @@ impl Builder<'_> {
             self.take(event, self.span(self.start + range.start, self.start + range.end))?;
         }
         Ok(())
+    }
+
+    fn syntax_error(&self, error: &ScanError) -> Box<Diagnostic> {
+        let at = self.start + error.marker().byte_offset().unwrap_or(0);
+        match error.kind() {
+            ErrorKind::RecursionLimitExceeded => too_deep(self.span(at, at)),
+            _ => slips::diagnose(self.source, self.span(at, at), error).into(),
+        }
     }
 
     fn check_file(&self) -> Fallible<()> {
@@ -240,53 +232,8 @@ impl Builder<'_> {
         if self.open.len() + more <= limits::NESTING { Ok(()) } else { Err(too_deep(span)) }
     }
 
-    fn syntax_error(&self, error: &ScanError) -> Box<Diagnostic> {
-        let text = &self.source.text;
-        let at = self.start + error.marker().byte_offset().unwrap_or(0);
-        let span = self.span(at, at);
-        // The parser may blame the line above the tab.
-        let line_start = text.get(..at).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
-        let is_tabbed =
-            |line: &str| line[..line.len() - line.trim_start_matches([' ', '\t', '-']).len()].contains('\t');
-        let reach = if error.kind() == &ErrorKind::TabInPlainScalar { usize::MAX } else { 1 };
-        if let Some((at, _)) = lines(text, line_start).take(reach).find(|(_, line)| is_tabbed(line)) {
-            let message = "this line is indented with a tab, which YAML forbids";
-            return Code::Tab.at(self.span(at, at + 1), message, "Indent with spaces.").into();
-        }
-        if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
-            return too_deep(span);
-        }
-        // A line of template logic derails the parser further down.
-        if let Some(at) = text.find(":\u{a0}").or_else(|| text.find("\n\u{a0}")) {
-            let message = "this is a no-break space, as text copied from a web page has, and YAML does not take it for a space";
-            return Code::Syntax
-                .at(self.span(at + 1, at + 3), message, "Replace each with a plain space.")
-                .into();
-        }
-        if text.starts_with("```") {
-            return Code::Syntax
-                .at(
-                    self.span(0, 3),
-                    "this is Markdown's fence, not YAML",
-                    "Remove the first and the last line.",
-                )
-                .into();
-        }
-        let is_logic = |line: &str| ["{{", "{%"].iter().any(|opener| line.trim_start().starts_with(opener));
-        match lines(text, 0).take_while(|&(start, _)| start <= at).find(|(_, line)| is_logic(line)) {
-            Some((at, line)) => placeholder(self.span(at, at + line.trim_end().len())).into(),
-            None => self.misread(
-                span,
-                &format!("this is not valid YAML: {}", error.info()),
-                "Check the indentation, quotes and colons here and on the line above.",
-            ),
-        }
-    }
-
-    /// A syntax error, unless a placeholder on its line is the likelier cause.
     fn misread(&self, span: Span, message: &str, help: &str) -> Box<Diagnostic> {
-        let line = self.source.line(self.source.position(span.start).0);
-        Box::new(if has_placeholder(line) { placeholder(span) } else { Code::Syntax.at(span, message, help) })
+        slips::misread(self.source, span, message, help).into()
     }
 
     fn span(&self, start: usize, end: usize) -> Span {
@@ -298,13 +245,6 @@ impl Builder<'_> {
 fn too_deep(span: Span) -> Box<Diagnostic> {
     let message = format!("values are nested more than {} deep here", limits::NESTING);
     Code::Limit.at(span, message, "Look for a bracket that is never closed.").into()
-}
-
-/// The lines from byte `start` on, each with its offset.
-fn lines(text: &str, start: usize) -> impl Iterator<Item = (usize, &str)> {
-    text[start..]
-        .split_inclusive('\n')
-        .scan(start, |next, line| Some((std::mem::replace(next, *next + line.len()), line)))
 }
 
 /// Tags that do not change what a scalar's text means.

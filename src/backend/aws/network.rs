@@ -2,7 +2,7 @@
 
 use super::Aws;
 use crate::backend::openings::cidr_label;
-use crate::backend::shared::{borrow, subnet_label};
+use crate::backend::shared::{self, borrow, subnet_label};
 use crate::ir::{Outbound, Subnet, SubnetId};
 use crate::terraform::{Block, Document, Expr, Reference};
 
@@ -13,12 +13,11 @@ const RANGE: &str = "aws_vpc_ipv4_cidr_block_association";
 
 impl Aws<'_> {
     pub(super) fn vpc(&self) -> Reference {
-        Reference::either(self.plan.cluster.network.existing.is_some(), VPC, "main")
+        shared::network(self.plan, VPC)
     }
 
     pub(super) fn subnet(&self, id: SubnetId) -> Reference {
-        let subnet = &self.plan.cluster.subnets[id];
-        Reference::either(subnet.existing.is_some(), SUBNET, &subnet_label(subnet))
+        shared::subnet(self.plan, SUBNET, id)
     }
 
     /// A VPC has one at most, so an existing VPC's is used.

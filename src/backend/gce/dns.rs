@@ -1,6 +1,7 @@
 //! Records in the user's Cloud DNS zone.
 
 use super::Gce;
+use crate::backend::shared::DNS_TTL;
 use crate::ir::DnsZone;
 use crate::terraform::{Block, Document, Expr};
 
@@ -20,9 +21,12 @@ impl Gce<'_> {
                         operands,
                     )
                 };
-                let found = Block::new("postcondition")
-                    .set("condition", Expr::Syntax("length({}) == 1", vec![matching(Expr::keyword("self.managed_zones"))]))
-                    .set("error_message", format!("The project must have exactly one {visibility} zone for {domain}, or dnsZone must give the zone's name."));
+                let count =
+                    Expr::Syntax("length({}) == 1", vec![matching(Expr::keyword("self.managed_zones"))]);
+                let message = format!(
+                    "The project must have exactly one {visibility} zone for {domain}, or dnsZone must give the zone's name."
+                );
+                let found = Block::new("postcondition").set("condition", count).set("error_message", message);
                 let zones = file.add(
                     Block::data("google_dns_managed_zones", "all")
                         .block(Block::new("lifecycle").block(found)),
@@ -35,7 +39,7 @@ impl Gce<'_> {
                 .set("managed_zone", &zone)
                 .set("name", format!("{}.", record.name))
                 .set("type", "A")
-                .set("ttl", crate::backend::shared::DNS_TTL)
+                .set("ttl", DNS_TTL)
                 .list("rrdatas", record.addresses.iter().map(|&id| self.spell_address(id)));
             file.add(block);
         }

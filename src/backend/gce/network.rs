@@ -1,7 +1,7 @@
 //! The network, its subnets, and Cloud NAT.
 
 use super::Gce;
-use crate::backend::shared::{borrow, subnet_label};
+use crate::backend::shared::{self, borrow, subnet_label};
 use crate::ir::{Outbound, SubnetId};
 use crate::terraform::{Block, Document, Expr, Reference};
 
@@ -10,12 +10,11 @@ const SUBNET: &str = "google_compute_subnetwork";
 
 impl Gce<'_> {
     pub(super) fn network_reference(&self) -> Reference {
-        Reference::either(self.plan.cluster.network.existing.is_some(), NETWORK, "main")
+        shared::network(self.plan, NETWORK)
     }
 
     pub(super) fn subnet(&self, id: SubnetId) -> Reference {
-        let subnet = &self.plan.cluster.subnets[id];
-        Reference::either(subnet.existing.is_some(), SUBNET, &subnet_label(subnet))
+        shared::subnet(self.plan, SUBNET, id)
     }
 
     /// A Shared VPC's objects belong to its host project.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::OpenStack;
-use crate::backend::shared::{YOURS, borrow, subnet_label};
+use crate::backend::shared::{self, YOURS, borrow, subnet_label};
 use crate::ir::naming;
 use crate::ir::{Outbound, SubnetId};
 use crate::terraform::{Block, Document, Reference};
@@ -15,12 +15,11 @@ const INTERFACE: &str = "openstack_networking_router_interface_v2";
 
 impl OpenStack<'_> {
     pub(super) fn network_reference(&self) -> Reference {
-        Reference::either(self.plan.cluster.network.existing.is_some(), NETWORK, "main")
+        shared::network(self.plan, NETWORK)
     }
 
     pub(super) fn subnet(&self, id: SubnetId) -> Reference {
-        let subnet = &self.plan.cluster.subnets[id];
-        Reference::either(subnet.existing.is_some(), SUBNET, &subnet_label(subnet))
+        shared::subnet(self.plan, SUBNET, id)
     }
 
     pub(super) fn external_network(&self) -> Option<Reference> {

@@ -1,0 +1,109 @@
+//! Holds every key of a document to the field policy.
+
+use super::policy::{Verdict, not_needed, rulings, unknown};
+use crate::diagnostic::{Code, Diagnostic, letter_case, listed};
+use crate::ir::CloudKind;
+use crate::yaml::{Node, Reading, Value, Visit, boolean};
+
+pub struct Judge<'a> {
+    pub cloud: Option<CloudKind>,
+    /// Of the document in hand.
+    pub spec_fields: &'static [&'static str],
+    pub diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Judge<'_> {
+    pub fn document(&mut self, kind: &str, reading: Reading) {
+        self.diagnostics.extend(reading.diagnostics);
+        self.spec_fields =
+            reading.visits.iter().find(|visit| visit.parent_path == "spec").map_or(&[], |visit| visit.fields);
+        for visit in &reading.visits {
+            match visit.field {
+                Some(field) => self.diagnostics.extend(self.implemented(kind, field, visit)),
+                None => self.left_over(kind, visit),
+            }
+        }
+    }
+
+    fn implemented(&self, kind: &str, field: &str, visit: &Visit) -> Option<Diagnostic> {
+        let cloud = self.cloud?;
+        let ruling = rulings(kind, &visit.parent_path).find(|ruling| ruling.name == field)?;
+        let (Verdict::Only(clouds) | Verdict::Strays(clouds)) = ruling.verdict else { return None };
+        if clouds.split(' ').any(|name| name == cloud.name()) {
+            return None;
+        }
+        let (path, span, node) = (path_of(visit), visit.entry.key.span, &visit.entry.node);
+        if is_empty(node)
+            || ruling
+                .harmless
+                .is_some_and(|value| node.text().is_some_and(|text| boolean(text) == boolean(value)))
+        {
+            return Some(not_needed(span, path));
+        }
+        let code = if matches!(ruling.verdict, Verdict::Only(_)) { Code::WrongCloud } else { Code::NoEffect };
+        let clouds =
+            CloudKind::ALL.into_iter().filter(|cloud| clouds.contains(cloud.name())).map(CloudKind::title);
+        Some(code.at(
+            span,
+            format!("`{path}` means nothing on {}", cloud.title()),
+            format!("Remove it. It is for {}.", listed(clouds, "and")),
+        ))
+    }
+
+    fn left_over(&mut self, kind: &str, visit: &Visit) {
+        let (path, key, node) = (path_of(visit), &visit.entry.key, &visit.entry.node);
+        let siblings: Vec<_> = rulings(kind, &visit.parent_path).collect();
+        let Some(ruling) = siblings.iter().find(|ruling| ruling.name.eq_ignore_ascii_case(key)) else {
+            if visit.parent_path.is_empty()
+                && visit.parent.get("spec").is_some()
+                && self.spec_fields.contains(&key.as_str())
+            {
+                let message = format!("`{path}` stands beside `spec`, where it has no effect");
+                return self.diagnostics.push(Code::UnknownField.at(
+                    key.span,
+                    message,
+                    "Indent it, so that it is inside `spec`.",
+                ));
+            }
+            let known = visit.fields.iter().copied().chain(siblings.iter().map(|ruling| ruling.name));
+            // A mapping of thousands of stray keys must not take quadratic time.
+            let is_unset =
+                |name: &&str| visit.parent.entries().len() > 1000 || visit.parent.get(name).is_none();
+            return self.diagnostics.push(unknown(&path, key, key.span, known.filter(is_unset)));
+        };
+        self.diagnostics.extend(letter_case(key, ruling.name, key.span));
+        if ruling.verdict == Verdict::Inside && matches!(node.value, Value::Map(_)) {
+            let parent_path = format!("{}.{}", visit.parent_path, ruling.name);
+            for entry in node.entries() {
+                self.left_over(
+                    kind,
+                    &Visit {
+                        parent_path: parent_path.clone(),
+                        parent: node,
+                        entry,
+                        field: None,
+                        fields: &[],
+                    },
+                );
+            }
+            return;
+        }
+        let find = |inner: Option<&str>| inner.map_or(Some(node), |key| node.get(key))?.text();
+        self.diagnostics.push(ruling.judge(&path, key.span, is_empty(node), find));
+    }
+}
+
+fn path_of(visit: &Visit) -> String {
+    let key = visit.field.unwrap_or(&visit.entry.key);
+    if visit.parent_path.is_empty() { key.to_owned() } else { format!("{}.{key}", visit.parent_path) }
+}
+
+/// `{}` is not empty in this sense: it is how kOps turns many things on.
+fn is_empty(node: &Node) -> bool {
+    match &node.value {
+        Value::Null => true,
+        Value::Scalar { text, .. } => text.is_empty(),
+        Value::List(items) => items.is_empty(),
+        Value::Map(_) => false,
+    }
+}
