@@ -48,6 +48,7 @@ removed {
   }
 }
 
+# If the cluster made it, it is handed over along with what is now yours.
 removed {
   from = aws_internet_gateway.main
 

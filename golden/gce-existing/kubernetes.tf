@@ -1906,7 +1906,7 @@ locals {
                 args:
                 - --endpoint=unix:/csi/csi.sock
                 - --run-node-service=false
-                - --extra-labels=k8s-io-cluster-name=ml-7968a7
+                - --extra-labels=k8s-io-cluster-name=ml-corp-example-com
                 volumeMounts: [{name: socket, mountPath: /csi}]
               - name: csi-provisioner
                 image: registry.k8s.io/sig-storage/csi-provisioner:v5.3.0@sha256:bb057f866177d5f4139a1527e594499cbe0feeb67b63aaca8679dfdf0a6016f9

@@ -604,7 +604,9 @@ resource "openstack_lb_listener_v2" "api" {
   protocol_port       = 443
   timeout_client_data = 3600000
   timeout_member_data = 3600000
-  allowed_cidrs       = ["10.10.0.0/24", "203.0.113.0/24"]
+
+  # kubernetesApiAccess and the cluster's own subnets. Members see only the load balancer.
+  allowed_cidrs = ["10.10.0.0/24", "203.0.113.0/24"]
 }
 
 # Behind the load balancer: api. The control plane is not, because API-server-only machines (api) take its
@@ -638,6 +640,7 @@ resource "openstack_networking_port_v2" "control-plane-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -652,6 +655,7 @@ resource "openstack_networking_port_v2" "api-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -666,6 +670,7 @@ resource "openstack_networking_port_v2" "api-2" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -1043,6 +1048,7 @@ resource "openstack_networking_port_v2" "nodes-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }

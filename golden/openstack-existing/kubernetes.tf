@@ -91,7 +91,7 @@ data "openstack_networking_router_v2" "id-0e9d7c44-52b3-4f6e-8d21-7a3c5b9f1e02" 
   router_id = "0e9d7c44-52b3-4f6e-8d21-7a3c5b9f1e02"
 }
 
-# If the cluster made the router of what is now yours, it is handed over too.
+# If the cluster made it, it is handed over along with what is now yours.
 removed {
   from = openstack_networking_router_v2.main
 
@@ -419,6 +419,7 @@ resource "openstack_networking_port_v2" "control-plane-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -633,6 +634,7 @@ resource "openstack_networking_port_v2" "nodes-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -686,6 +688,7 @@ resource "openstack_networking_port_v2" "bastion-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }

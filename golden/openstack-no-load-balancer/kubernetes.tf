@@ -342,6 +342,7 @@ resource "openstack_networking_port_v2" "control-plane-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -366,6 +367,7 @@ resource "openstack_networking_port_v2" "control-plane-2" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -390,6 +392,7 @@ resource "openstack_networking_port_v2" "control-plane-3" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -704,6 +707,7 @@ resource "openstack_networking_port_v2" "nodes-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -755,6 +759,7 @@ resource "openstack_networking_port_v2" "nodes-2" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -806,6 +811,7 @@ resource "openstack_networking_port_v2" "nodes-3" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }
@@ -859,6 +865,7 @@ resource "openstack_networking_port_v2" "bastion-1" {
   }
 
   lifecycle {
+    # Neutron does not delete a subnet that still has a port.
     replace_triggered_by = [openstack_networking_subnet_v2.main.id]
   }
 }

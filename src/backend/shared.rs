@@ -9,6 +9,8 @@ use crate::terraform::{Block, Document, Reference};
 
 /// The comment on a lookup of something that is the user's.
 pub const YOURS: &str = "Yours: looked up, and never deleted.";
+/// The comment on letting go of what belongs to something that is now the user's.
+pub const HANDED_OVER_TOO: &str = "If the cluster made it, it is handed over along with what is now yours.";
 /// In seconds.
 pub const DNS_TTL: u32 = 60;
 

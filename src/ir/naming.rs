@@ -10,6 +10,8 @@ const DIGEST_LENGTH: usize = 8;
 pub struct Names {
     /// The start of the cluster's name and a digest of all of it, so that no two clusters share a name.
     pub prefix: String,
+    /// The cluster's whole name, as a label's value may have it.
+    pub cluster_label: String,
     firewall_prefix: String,
     length: usize,
 }
@@ -18,7 +20,12 @@ impl Names {
     /// `start` is the readable part of the prefix, and `length` the cloud's limit.
     pub fn new(start: &str, cluster: &str, firewall_prefix: Option<String>, length: usize) -> Self {
         let prefix = shorten(&plain(start), &digest(cluster)[..CLUSTER_DIGEST_LENGTH], PREFIX_LENGTH);
-        Self { firewall_prefix: firewall_prefix.unwrap_or_else(|| prefix.clone()), prefix, length }
+        Self {
+            firewall_prefix: firewall_prefix.unwrap_or_else(|| prefix.clone()),
+            prefix,
+            cluster_label: fit(&cluster.replace('.', "-"), 63),
+            length,
+        }
     }
 
     /// The cloud's name for one of the cluster's objects.

@@ -131,7 +131,7 @@ mappings! {
         use_for_internal_api: bool,
         /// A public IP that you hold. It is looked up, and never deleted. Added by keelc.
         existing_address: String,
-        /// Where it stands. Default: beside the machines behind it; on AWS, one subnet of each zone.
+        /// Where it stands. Default: the first subnet by name, a private one for choice; on AWS, one that suits its type in each zone.
         subnets: List<LoadBalancerSubnet>,
         /// `Classic` is built as `Network`, with a warning.
         class: LoadBalancerClass,

@@ -2,7 +2,7 @@
 
 use super::Aws;
 use crate::backend::openings::cidr_label;
-use crate::backend::shared::{self, borrow, subnet_label};
+use crate::backend::shared::{self, HANDED_OVER_TOO, borrow, subnet_label};
 use crate::ir::{Outbound, Subnet, SubnetId};
 use crate::terraform::{Block, Document, Expr, Reference};
 
@@ -37,9 +37,9 @@ impl Aws<'_> {
             network.additional_cidrs.iter().map(|&cidr| (format!("range_{}", cidr_label(cidr.into())), cidr));
         if let Some(id) = &network.existing {
             borrow(file, Block::data(VPC, "main").set("id", &id.value), VPC, "main");
-            file.extend(
-                ranges.map(|(label, _)| Block::forget(RANGE, &label)).chain([Block::forget(GATEWAY, "main")]),
-            );
+            let parts =
+                ranges.map(|(label, _)| Block::forget(RANGE, &label)).chain([Block::forget(GATEWAY, "main")]);
+            file.extend(parts.map(|part| part.comment(HANDED_OVER_TOO)));
             let of_vpc = Block::new("filter")
                 .set("name", "attachment.vpc-id")
                 .set("values", Expr::list([self.vpc().id()]));

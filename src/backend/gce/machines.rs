@@ -1,5 +1,7 @@
 //! Single instances, and managed instance groups with their templates.
 
+use std::collections::BTreeMap;
+
 use super::Gce;
 use crate::backend::shared::{group_section, leave_running};
 use crate::bootstrap::Boot;
@@ -27,7 +29,7 @@ impl Gce<'_> {
         for machine in &plan.machines {
             self.instance(file, group, plan, machine, boot);
         }
-        let mut templates = std::collections::BTreeMap::new();
+        let mut templates = BTreeMap::new();
         for scaling in &plan.scaling_groups {
             let place = &scaling.places[0];
             // A template names one subnet. Only a group with several needs to tell them apart.
@@ -166,12 +168,8 @@ impl Gce<'_> {
             .block(self.service_account(group.role))
     }
 
-    fn labels<const N: usize>(
-        &self,
-        users: &std::collections::BTreeMap<String, String>,
-        own: [(&str, String); N],
-    ) -> Expr {
-        let cluster = ("k8s-io-cluster-name", naming::fit(&self.plan.cluster.name.replace('.', "-"), 63));
+    fn labels<const N: usize>(&self, users: &BTreeMap<String, String>, own: [(&str, String); N]) -> Expr {
+        let cluster = ("k8s-io-cluster-name", self.plan.names.cluster_label.clone());
         Expr::object(
             [cluster]
                 .into_iter()

@@ -69,12 +69,15 @@ impl OpenStack<'_> {
         let pairs = plan.routes_pods.then_some("allowed_address_pairs");
         let groups = (plan.is_node && manages_groups).then_some("security_group_ids");
         let changed: Vec<_> = pairs.into_iter().chain(groups).map(Expr::keyword).collect();
-        // The provider would move the port in place, but only after deleting its subnet, which Neutron refuses.
-        let own_subnet =
-            self.plan.cluster.subnets[subnet].existing.is_none().then(|| self.subnet(subnet).id());
-        let lifecycle = Block::new("lifecycle").list("replace_triggered_by", own_subnet.clone());
+        let is_own_subnet = self.plan.cluster.subnets[subnet].existing.is_none();
+        let mut lifecycle = Block::new("lifecycle");
+        if is_own_subnet {
+            lifecycle = lifecycle
+                .remark("Neutron does not delete a subnet that still has a port.")
+                .list("replace_triggered_by", [self.subnet(subnet).id()]);
+        }
         if changed.is_empty() {
-            return own_subnet.map(|_| lifecycle);
+            return is_own_subnet.then_some(lifecycle);
         }
         Some(lifecycle.remark("The cloud controller adds to these.").list("ignore_changes", changed))
     }

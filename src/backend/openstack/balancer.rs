@@ -9,12 +9,13 @@ use crate::backend::shared::attachment_comment;
 use crate::ir::{API_PORT, AddressId, Monitor, Octavia, Peer, PublicAddress, Scope, Target};
 use crate::terraform::{Block, Document, Expr, Reference};
 
+const BALANCER: &str = "openstack_lb_loadbalancer_v2";
 const POOL: &str = "openstack_lb_pool_v2";
 /// In milliseconds. Octavia's own 50 seconds would cut `kubectl logs -f` and `exec`.
 const IDLE_TIMEOUT: u32 = 3_600_000;
 
 pub fn load_balancer() -> Reference {
-    Reference::resource("openstack_lb_loadbalancer_v2", "api")
+    Reference::resource(BALANCER, "api")
 }
 
 impl OpenStack<'_> {
@@ -23,7 +24,7 @@ impl OpenStack<'_> {
             return;
         };
         let (leg, name) = (&decided.value.legs[0], self.plan.names.of("api"));
-        let balancer = Block::resource("openstack_lb_loadbalancer_v2", "api")
+        let balancer = Block::resource(BALANCER, "api")
             .set("name", &name)
             .set("vip_subnet_id", self.subnet(leg.subnet).id())
             .set_some("vip_address", leg.private_address.map(|address| address.to_string()))
@@ -44,9 +45,15 @@ impl OpenStack<'_> {
             .set("protocol", "TCP")
             .set("protocol_port", API_PORT)
             .set_if(!octavia.is_ovn(), "timeout_client_data", IDLE_TIMEOUT)
-            .set_if(!octavia.is_ovn(), "timeout_member_data", IDLE_TIMEOUT)
-            .set_some("allowed_cidrs", self.allowed_cidrs());
-        let listener = file.add(listener);
+            .set_if(!octavia.is_ovn(), "timeout_member_data", IDLE_TIMEOUT);
+        let listener = file.add(match self.allowed_cidrs() {
+            Some(cidrs) => listener
+                .remark(
+                    "kubernetesApiAccess and the cluster's own subnets. Members see only the load balancer.",
+                )
+                .set("allowed_cidrs", cidrs),
+            None => listener,
+        });
         let pool = Block::resource(POOL, "api")
             .set("name", &name)
             .set("listener_id", listener.id())

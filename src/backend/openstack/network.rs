@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::OpenStack;
-use crate::backend::shared::{self, YOURS, borrow, subnet_label};
+use crate::backend::shared::{self, HANDED_OVER_TOO, YOURS, borrow, subnet_label};
 use crate::ir::naming;
 use crate::ir::{Outbound, SubnetId};
 use crate::terraform::{Block, Document, Reference};
@@ -76,7 +76,7 @@ impl OpenStack<'_> {
                     SUBNET,
                     &label,
                 );
-                file.add(Block::forget(INTERFACE, &label));
+                file.add(Block::forget(INTERFACE, &label).comment(HANDED_OVER_TOO));
                 continue;
             }
             let block = Block::resource(SUBNET, &label)
@@ -113,10 +113,7 @@ impl OpenStack<'_> {
                 .list("availability_zone_hints", &self.cloud.router_zone_hints);
             file.add(router);
         } else if !named.is_empty() || plan.cluster.subnets.iter().any(|subnet| subnet.existing.is_some()) {
-            file.add(
-                Block::forget(ROUTER, "main")
-                    .comment("If the cluster made the router of what is now yours, it is handed over too."),
-            );
+            file.add(Block::forget(ROUTER, "main").comment(HANDED_OVER_TOO));
         }
     }
 }

@@ -67,7 +67,7 @@ fn persistent_disk(plan: &Plan, settings: &Csi, release: Release) -> Driver {
     // The driver runs the host's udev to find a disk that was just attached.
     let udev =
         [("etc-udev", "/etc/udev"), ("lib-udev", "/lib/udev"), ("run-udev", "/run/udev"), ("sys", "/sys")];
-    let labels = format!("--extra-labels=k8s-io-cluster-name={}", plan.names.prefix);
+    let labels = format!("--extra-labels=k8s-io-cluster-name={}", plan.names.cluster_label);
     Driver {
         name: NAME,
         image: format!(
