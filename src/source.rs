@@ -1,5 +1,7 @@
 //! The text of input files, and places in it.
 
+use std::sync::OnceLock;
+
 /// One input file.
 #[derive(Debug, Clone)]
 pub struct Source {
@@ -8,7 +10,8 @@ pub struct Source {
     /// Where the bytes stopped being text, if they did.
     pub(crate) undecodable_at: Option<usize>,
     pub(crate) found_in_folder: bool,
-    line_starts: Vec<u32>,
+    /// Found when a place is first asked for, which most runs never do.
+    line_starts: OnceLock<Vec<u32>>,
 }
 
 impl Source {
@@ -17,9 +20,7 @@ impl Source {
         let (text, undecodable_at) = decode(bytes.into());
         let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
         let undecodable_at = undecodable_at.then(|| text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
-        let line_starts =
-            std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
-        Self { name: name.into(), text, undecodable_at, found_in_folder: false, line_starts }
+        Self { name: name.into(), text, undecodable_at, found_in_folder: false, line_starts: OnceLock::new() }
     }
 
     /// Marks a file that nobody asked for by name, so it may well hold something other than manifests.
@@ -30,14 +31,20 @@ impl Source {
 
     /// Line and column of a byte offset, both from 1.
     pub(crate) fn position(&self, offset: u32) -> (usize, usize) {
-        let line = self.line_starts.partition_point(|&start| start <= offset);
-        let before = self.text.get(self.line_starts[line - 1] as usize..offset as usize).unwrap_or_default();
+        let line = self.line_starts().partition_point(|&start| start <= offset);
+        let before =
+            self.text.get(self.line_starts()[line - 1] as usize..offset as usize).unwrap_or_default();
         (line, before.chars().count() + 1)
     }
 
     /// The text of a line, counted from 1, without its line break.
     pub(crate) fn line(&self, line: usize) -> &str {
-        self.text[self.line_starts[line - 1] as usize..].lines().next().unwrap_or_default()
+        self.text[self.line_starts()[line - 1] as usize..].lines().next().unwrap_or_default()
+    }
+
+    fn line_starts(&self) -> &[u32] {
+        let after_breaks = || self.text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(after_breaks()).collect())
     }
 }
 

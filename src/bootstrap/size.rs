@@ -1,7 +1,7 @@
 //! Predicts the size of user data, by evaluating it much as Terraform will, with keys of the right length.
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write as _;
 
@@ -11,7 +11,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::pki;
-use crate::terraform::{Expr, Part, Reference};
+use crate::terraform::{Expr, Part, Reference, pad};
 
 /// For what the prediction misses: another gzip, and values of other lengths.
 const MARGIN_PERCENT: usize = 2;
@@ -118,13 +118,16 @@ impl<'a> Sample<'a> {
                 items.iter().for_each(|item| self.yaml(out, item, indent))
             }
             Expr::List(items) => items.iter().for_each(|item| {
-                let _ = write!(out, "\n{:indent$}- ", "");
+                new_line(out, indent).push_str("- ");
                 self.yaml(out, item, indent + 2);
             }),
             Expr::Object(entries) => entries.iter().for_each(|(key, item)| {
-                let _ = write!(out, "\n{:indent$}\"{key}\": ", "");
+                new_line(out, indent).extend(["\"", key, "\": "]);
                 self.yaml(out, item, indent + 2);
             }),
+            Expr::Text(text) | Expr::Heredoc(text) if let [Part::Literal(literal)] = text.parts() => {
+                yaml_scalar(out, literal, indent)
+            }
             scalar => {
                 let mut text = String::new();
                 self.text(&mut text, scalar);
@@ -137,26 +140,30 @@ impl<'a> Sample<'a> {
 /// Terraform writes lines as a block where YAML allows it, and otherwise quotes them and folds long ones.
 fn yaml_scalar(out: &mut String, text: &str, indent: usize) {
     if text.contains('\n') && !text.contains('\t') && !text.contains(" \n") {
-        let margin = " ".repeat(indent);
-        for line in text.lines() {
-            out.extend(["\n", &margin, line]);
-        }
+        text.lines().for_each(|line| new_line(out, indent).push_str(line));
         return;
     }
     let mut column = indent;
-    for word in format!("{text:?}").split_inclusive(' ') {
+    for word in serde_json::to_string(text).unwrap_or_default().split_inclusive(' ') {
         out.push_str(word);
         column += word.len();
         if column > 80 {
-            let _ = write!(out, "\\\n{:indent$}\\", "");
+            out.push('\\');
+            new_line(out, indent).push('\\');
             column = indent;
         }
     }
 }
 
+fn new_line(out: &mut String, indent: usize) -> &mut String {
+    out.push('\n');
+    pad(out, indent);
+    out
+}
+
 /// Noise in place of a value that only Terraform knows, as long as such a value and as hard to compress.
 fn unknown(out: &mut String, reference: &Reference) {
-    let name = reference.to_string();
+    let name = reference.as_str();
     let bytes = match name.rsplit('.').next() {
         Some("private_key_pem") if name.contains(pki::SERVICE_ACCOUNTS) => 1200,
         Some("private_key_pem") => 130,

@@ -75,7 +75,7 @@ struct Predictor<'f> {
     new: &'f File<'f>,
     /// `region` or `project`, if all of the cloud's resources move.
     moved_by: Option<&'static str>,
-    known: HashMap<&'f str, Difference>,
+    known: HashMap<&'f str, Box<Difference>>,
     depth: usize,
 }
 
@@ -164,13 +164,13 @@ impl<'f> Predictor<'f> {
                 self.new.objects.get(address).filter(|_| self.depth < LONGEST_CHAIN)?,
             );
             // Terraform refuses a cycle, so any answer will do for one.
-            self.known.insert(address, Difference::default());
+            self.known.insert(address, Box::default());
             self.depth += 1;
             let difference = self.compare(address, old, new);
             self.depth -= 1;
-            self.known.insert(address, difference);
+            self.known.insert(address, Box::new(difference));
         }
-        self.known.get(address)
+        self.known.get(address).map(Box::as_ref)
     }
 
     fn compare(&mut self, address: &str, old: &'f Object<'f>, new: &'f Object<'f>) -> Difference {

@@ -1,6 +1,7 @@
 //! Reads a `kubernetes.tf` back: each argument's text, and what it refers to.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use hcl::edit::Span as _;
 use hcl::edit::expr::{Expression, ObjectKey, Traversal, TraversalOperator};
@@ -19,6 +20,8 @@ pub struct File<'a> {
     pub objects: BTreeMap<String, Object<'a>>,
     /// What `removed` blocks let go of without destroying.
     pub forgotten: BTreeSet<&'a str>,
+    /// Thousands of resources have the same few paths, and share them.
+    paths: BTreeSet<Rc<str>>,
 }
 
 /// A local is an object whose one argument is `value`.
@@ -32,7 +35,7 @@ pub struct Object<'a> {
 
 pub struct Argument<'a> {
     /// Such as `disk#0.size` or `metadata.user-data`. A nested block has an entry of its own, with no text.
-    pub path: Box<str>,
+    pub path: Rc<str>,
     pub text: &'a str,
     /// Such as `aws_vpc.main.id`.
     references: Box<[&'a str]>,
@@ -94,19 +97,17 @@ impl<'a> File<'a> {
     fn add(&mut self, block: &Block, text: &'a str) {
         let labels = block.labels.iter().map(|label| label.as_str());
         match block.ident.as_str() {
-            "resource" => {
-                drop(self.objects.insert(Vec::from_iter(labels).join("."), Object::read(&block.body, text)))
+            keyword @ ("resource" | "data" | "output") => {
+                let keyword = Some(keyword).filter(|&keyword| keyword != "resource");
+                let address = Vec::from_iter(keyword.into_iter().chain(labels)).join(".");
+                self.insert(address, Object::read(&block.body, text));
             }
-            keyword @ ("data" | "output") => {
-                self.objects.insert(
-                    Vec::from_iter([keyword].into_iter().chain(labels)).join("."),
-                    Object::read(&block.body, text),
-                );
+            "locals" => {
+                for local in block.body.attributes() {
+                    let arguments = Box::new([Argument::read("value".to_owned(), &local.value, text)]);
+                    self.insert(format!("local.{}", local.key.as_str()), Object { arguments, ignored: "" });
+                }
             }
-            "locals" => self.objects.extend(block.body.attributes().map(|local| {
-                let arguments = Box::new([Argument::read("value".to_owned(), &local.value, text)]);
-                (format!("local.{}", local.key.as_str()), Object { arguments, ignored: "" })
-            })),
             "removed" => {
                 let keeps = block
                     .body
@@ -119,6 +120,16 @@ impl<'a> File<'a> {
             }
             _ => {}
         }
+    }
+
+    fn insert(&mut self, address: String, mut object: Object<'a>) {
+        for Argument { path, .. } in &mut object.arguments {
+            match self.paths.get(path) {
+                Some(shared) => *path = Rc::clone(shared),
+                None => drop(self.paths.insert(Rc::clone(path))),
+            }
+        }
+        self.objects.insert(address, object);
     }
 
     pub fn resources(&self) -> impl Iterator<Item = (&str, &Object<'a>)> {

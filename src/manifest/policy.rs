@@ -1,7 +1,7 @@
 //! No field is silent. data/fields.txt rules on each one that the types do not take.
 
-use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{LazyLock, OnceLock};
 
 use crate::diagnostic::{Code, Diagnostic, closest, listed};
 use crate::source::Span;
@@ -29,13 +29,24 @@ pub struct Ruling {
     pub advice: &'static str,
 }
 
-/// Parents, as `Kind.path`, and the rulings on their children.
-static TABLE: LazyLock<Vec<(Vec<&str>, Vec<Ruling>)>> = LazyLock::new(|| {
+/// The rulings on the children of some parents. Most runs need few sections, so each is read when it is needed.
+struct Section {
+    kind: &'static str,
+    lines: &'static str,
+    rulings: OnceLock<Vec<Ruling>>,
+}
+
+/// By the parent's path.
+static TABLE: LazyLock<BTreeMap<&str, Vec<Section>>> = LazyLock::new(|| {
+    let mut table = BTreeMap::<_, Vec<_>>::new();
     let sections = include_str!("../../data/fields.txt").split("\n[").skip(1);
-    sections
-        .filter_map(|section| section.split_once("]\n"))
-        .map(|(parents, lines)| (parents.split(' ').collect(), lines.lines().flat_map(parse_line).collect()))
-        .collect()
+    for (parents, lines) in sections.filter_map(|section| section.split_once("]\n")) {
+        for parent in parents.split(' ') {
+            let (kind, path) = parent.split_once('.').unwrap_or((parent, ""));
+            table.entry(path).or_default().push(Section { kind, lines, rulings: OnceLock::new() });
+        }
+    }
+    table
 });
 
 fn parse_line(line: &'static str) -> impl Iterator<Item = Ruling> {
@@ -48,7 +59,7 @@ fn parse_line(line: &'static str) -> impl Iterator<Item = Ruling> {
         _ if verdict == "inside" => Verdict::Inside,
         _ => Verdict::Unsupported,
     };
-    names.split_whitespace().map(move |word| {
+    names.split_ascii_whitespace().map(move |word| {
         let (name, harmless) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
         Ruling { name, verdict, harmless, advice }
     })
@@ -56,11 +67,10 @@ fn parse_line(line: &'static str) -> impl Iterator<Item = Ruling> {
 
 /// The rulings on the children of `path` in a document of `kind`.
 pub fn rulings(kind: &str, path: &str) -> impl Iterator<Item = &'static Ruling> {
-    let is_parent = move |parent: &&str| {
-        let (its_kind, its_path) = parent.split_once('.').unwrap_or((parent, ""));
-        its_path == path && (its_kind == kind || its_kind == "*")
-    };
-    TABLE.iter().filter(move |(parents, _)| parents.iter().any(is_parent)).flat_map(|(_, rulings)| rulings)
+    let sections = TABLE.get(path).into_iter().flatten();
+    (sections.filter(move |section| section.kind == kind || section.kind == "*")).flat_map(|section| {
+        section.rulings.get_or_init(|| section.lines.lines().flat_map(parse_line).collect())
+    })
 }
 
 pub fn unsupported(span: Span, message: impl Into<String>, advice: &str) -> Diagnostic {

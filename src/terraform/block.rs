@@ -29,7 +29,13 @@ impl Block {
 
     /// A block with one label: `output`, `provider`, `variable`.
     pub fn labelled(keyword: &'static str, label: &str) -> Self {
-        Self { comment: String::new(), keyword, kind: "", label: label.to_owned(), items: Vec::new() }
+        Self {
+            comment: String::new(),
+            keyword,
+            kind: "",
+            label: label.to_owned(),
+            items: Vec::with_capacity(8),
+        }
     }
 
     pub fn resource(kind: &'static str, label: &str) -> Self {

@@ -13,12 +13,9 @@ pub enum Quoting {
 /// Appends literal text. `before_interpolation` says that a `${…}` follows it.
 pub fn literal(out: &mut String, text: &str, quoting: Quoting, before_interpolation: bool) {
     let quoted = quoting != Quoting::Heredoc;
-    let is_special = |byte: u8| {
-        matches!(byte, b'$' | b'%') || quoted && !matches!(byte, b' ' | b'!' | b'#'..=b'[' | b']'..=b'~')
-    };
     let mut rest = text;
-    // Most of a script needs no escape, and is copied in runs.
-    while let Some(at) = rest.bytes().position(is_special) {
+    // Most text needs no escape, and is copied in runs.
+    while let Some(at) = first_special(rest.as_bytes(), quoted) {
         out.push_str(&rest[..at]);
         let mut characters = rest[at..].chars();
         let character = characters.next().unwrap_or_default();
@@ -36,6 +33,14 @@ pub fn literal(out: &mut String, text: &str, quoting: Quoting, before_interpolat
         }
     }
     out.push_str(rest);
+}
+
+fn first_special(text: &[u8], quoted: bool) -> Option<usize> {
+    if quoted {
+        text.iter().position(|byte| !matches!(byte, b' ' | b'!' | b'#' | b'&'..=b'[' | b']'..=b'~'))
+    } else {
+        text.iter().position(|byte| matches!(byte, b'$' | b'%'))
+    }
 }
 
 /// `${` and `%{` are escaped by doubling the sigil, so a sigil just before either must be spelled another way.

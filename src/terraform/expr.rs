@@ -1,7 +1,5 @@
 //! Expressions. A Rust string always becomes literal text: only these types can make Terraform evaluate anything.
 
-use std::fmt;
-
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Expr {
     Bool(bool),
@@ -94,11 +92,11 @@ pub struct Reference(String);
 
 impl Reference {
     pub fn resource(kind: &'static str, label: &str) -> Self {
-        Self(format!("{kind}.{label}"))
+        Self([kind, ".", label].concat())
     }
 
     pub fn data(kind: &'static str, label: &str) -> Self {
-        Self(format!("data.{kind}.{label}"))
+        Self(["data.", kind, ".", label].concat())
     }
 
     /// A data source if the object exists already, else the resource of the same type.
@@ -107,26 +105,24 @@ impl Reference {
     }
 
     pub fn local(name: &str) -> Self {
-        Self(format!("local.{name}"))
+        Self(["local.", name].concat())
     }
 
     pub fn variable(name: &'static str) -> Self {
-        Self(format!("var.{name}"))
+        Self(["var.", name].concat())
     }
 
     /// An attribute of this object. `path` may go deeper: `all_fixed_ips[0]`.
     pub fn get(&self, path: &'static str) -> Expr {
-        Expr::Reference(Self(format!("{}.{path}", self.0)))
+        Expr::Reference(Self([&self.0, ".", path].concat()))
     }
 
     pub fn id(&self) -> Expr {
         self.get("id")
     }
-}
 
-impl fmt::Display for Reference {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0)
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 }
 

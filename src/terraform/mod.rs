@@ -7,6 +7,6 @@ mod print;
 
 pub use block::Block;
 pub use expr::{Expr, Part, Reference, Text};
-pub use print::Document;
+pub use print::{Document, pad};
 #[cfg(test)]
 mod tests;

@@ -1,5 +1,6 @@
 //! Prints blocks exactly as `terraform fmt` would leave them.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::block::Item;
@@ -58,10 +59,19 @@ impl Document {
 }
 
 fn indent(out: &mut String, depth: usize) {
-    out.extend(std::iter::repeat_n("  ", depth));
+    pad(out, 2 * depth);
+}
+
+pub fn pad(out: &mut String, width: usize) {
+    const SPACES: &str = "                                ";
+    (0..width / SPACES.len()).for_each(|_| out.push_str(SPACES));
+    out.push_str(&SPACES[..width % SPACES.len()]);
 }
 
 fn comment(out: &mut String, text: &str, depth: usize) {
+    if text.is_empty() {
+        return;
+    }
     let mut room = 0;
     for word in text
         .split(|character| character == ' ' || escape::is_invisible(character))
@@ -95,15 +105,15 @@ fn print_block(out: &mut String, block: &Block, depth: usize) {
         return out.push_str(" {}\n");
     }
     out.push_str(" {\n");
-    let mut run = Vec::new();
+    let mut run = Vec::with_capacity(block.items.len());
     let mut gap_owed = false;
     let mut may_take_gap = false;
     for item in &block.items {
-        let value = match item {
-            Item::Attribute(_, value) => expression(value, depth + 1),
-            _ => String::new(),
+        let assignment = match item {
+            Item::Attribute(name, value) => Some(Assignment::new(name.as_ref().into(), value, depth + 1)),
+            _ => None,
         };
-        let stands_apart = !matches!(item, Item::Attribute(..)) || value.contains('\n');
+        let stands_apart = assignment.as_ref().is_none_or(|assignment| assignment.has_lines);
         if stands_apart {
             assignments(out, &mut run, depth + 1);
         }
@@ -113,7 +123,7 @@ fn print_block(out: &mut String, block: &Block, depth: usize) {
         gap_owed = stands_apart;
         may_take_gap = !matches!(item, Item::Comment(_));
         match item {
-            Item::Attribute(name, _) => run.push((name.to_string(), value)),
+            Item::Attribute(..) => run.extend(assignment),
             Item::Block(inner) => print_block(out, inner, depth + 1),
             Item::Comment(text) => comment(out, text, depth + 1),
         }
@@ -126,29 +136,42 @@ fn print_block(out: &mut String, block: &Block, depth: usize) {
     out.push_str("}\n");
 }
 
-/// Prints and empties `entries`. Neighbours align their `=`, unless a value opens a bracket and goes on below.
-fn assignments(out: &mut String, entries: &mut Vec<(String, String)>, depth: usize) {
-    let aligns = |value: &str| !value.contains('\n') || value.starts_with("<<");
-    for run in entries.chunk_by(|(_, above), (_, below)| aligns(above) && aligns(below)) {
-        let width = run.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-        for (name, value) in run {
+/// An attribute or an object's entry, with its value printed.
+struct Assignment<'a> {
+    name: Cow<'a, str>,
+    value: String,
+    has_lines: bool,
+}
+
+impl<'a> Assignment<'a> {
+    /// These are the only places where a heredoc's closing line can end it.
+    fn new(name: Cow<'a, str>, expr: &Expr, depth: usize) -> Self {
+        let mut value = String::with_capacity(WIDTH);
+        match expr {
+            Expr::Heredoc(text) => heredoc(&mut value, text, depth),
+            _ => operand(&mut value, expr, Some(depth)),
+        }
+        Self { name, has_lines: value.contains('\n'), value }
+    }
+
+    /// Neighbours align their `=`, unless a value opens a bracket and goes on below.
+    fn aligns(&self) -> bool {
+        !self.has_lines || self.value.starts_with("<<")
+    }
+}
+
+/// Prints and empties `entries`.
+fn assignments(out: &mut String, entries: &mut Vec<Assignment>, depth: usize) {
+    for run in entries.chunk_by(|above, below| above.aligns() && below.aligns()) {
+        let width = run.iter().map(|entry| entry.name.len()).max().unwrap_or(0);
+        for Assignment { name, value, .. } in run {
             indent(out, depth);
             out.push_str(name);
-            out.extend(std::iter::repeat_n(' ', width - name.len()));
+            pad(out, width - name.len());
             out.extend([" = ", value, "\n"]);
         }
     }
     entries.clear();
-}
-
-/// An attribute's or an object entry's value: the only places where a heredoc's closing line can end it.
-fn expression(expr: &Expr, depth: usize) -> String {
-    let mut out = String::new();
-    match expr {
-        Expr::Heredoc(text) => heredoc(&mut out, text, depth),
-        _ => operand(&mut out, expr, Some(depth)),
-    }
-    out
 }
 
 /// With no `depth`, everything stays on one line.
@@ -156,7 +179,7 @@ fn operand(out: &mut String, expr: &Expr, depth: Option<usize>) {
     match expr {
         Expr::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
         Expr::Number(value) => out.push_str(&value.to_string()),
-        Expr::Reference(reference) => out.push_str(&reference.to_string()),
+        Expr::Reference(reference) => out.push_str(reference.as_str()),
         Expr::Text(text) | Expr::Heredoc(text) => match text.parts() {
             [Part::Expr(only)] => operand(out, only, depth),
             _ => {
@@ -224,19 +247,21 @@ fn object(out: &mut String, entries: &[(String, Expr)], depth: Option<usize>) {
         return out.push_str(" }");
     };
     out.push_str("{\n");
-    let mut lines = entries.iter().map(|(name, value)| (key(name), expression(value, depth + 1))).collect();
+    let mut lines =
+        entries.iter().map(|(name, value)| Assignment::new(key(name), value, depth + 1)).collect();
     assignments(out, &mut lines, depth + 1);
     indent(out, depth);
     out.push('}');
 }
 
-fn key(name: &str) -> String {
+fn key(name: &str) -> Cow<'_, str> {
     if escape::is_bare_key(name) {
-        return name.to_owned();
+        return name.into();
     }
-    let mut quoted = String::from('"');
+    let mut quoted = String::with_capacity(name.len() + 2);
+    quoted.push('"');
     escape::literal(&mut quoted, name, Quoting::Key, false);
-    quoted + "\""
+    (quoted + "\"").into()
 }
 
 fn template(out: &mut String, text: &Text, quoting: Quoting) {
@@ -259,6 +284,7 @@ fn heredoc(out: &mut String, text: &Text, depth: usize) {
         return operand(out, &Expr::Text(text.clone()), Some(depth));
     }
     let marker = escape::heredoc_marker(&body);
+    out.reserve(2 * body.len());
     out.extend(["<<-", &marker, "\n"]);
     for line in body.split_inclusive('\n') {
         // Terraform leaves a blank line's indentation in the text.

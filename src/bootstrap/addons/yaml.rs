@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
+use crate::terraform::pad;
+
 const FLOW_WIDTH: usize = 80;
 
 /// A null leaves out its key or its item, so that `json!` can take an `Option`.
@@ -17,19 +19,15 @@ pub fn documents(documents: &[Value]) -> String {
 }
 
 /// A collection's children with their keys, which a list's lack.
-fn children(value: &Value) -> Vec<(Option<&str>, &Value)> {
-    let mut children: Vec<_> = match value {
-        Value::Array(items) => items.iter().map(|item| (None, item)).collect(),
-        Value::Object(entries) => entries.iter().map(|(key, value)| (Some(key.as_str()), value)).collect(),
-        _ => Vec::new(),
-    };
-    children.retain(|(_, child)| !child.is_null());
-    children
+fn children(value: &Value) -> impl Iterator<Item = (Option<&str>, &Value)> {
+    let items = value.as_array().into_iter().flatten().map(|item| (None, item));
+    let entries = value.as_object().into_iter().flatten().map(|(key, value)| (Some(key.as_str()), value));
+    items.chain(entries).filter(|(_, child)| !child.is_null())
 }
 
 /// The first line is not indented: it goes on from a `- `, or the caller has indented it.
 fn block(out: &mut String, value: &Value, indent: usize) {
-    for (index, (key, child)) in children(value).into_iter().enumerate() {
+    for (index, (key, child)) in children(value).enumerate() {
         pad(out, if index == 0 { 0 } else { indent });
         match key {
             Some(key) => string(out, key, false).push(':'),
@@ -68,7 +66,7 @@ fn block_string(out: &mut String, text: &str, indent: usize) {
 }
 
 fn one_line(value: &Value) -> Option<String> {
-    let mut line = String::new();
+    let mut line = String::with_capacity(2 * FLOW_WIDTH);
     flow(&mut line, value).then_some(line)
 }
 
@@ -81,7 +79,7 @@ fn flow(out: &mut String, value: &Value) -> bool {
         _ => return write!(out, "{value}").is_ok(),
     };
     out.push(open);
-    for (index, (key, child)) in children(value).into_iter().enumerate() {
+    for (index, (key, child)) in children(value).enumerate() {
         out.push_str(if index == 0 { "" } else { ", " });
         if let Some(key) = key {
             string(out, key, true).push_str(": ");
@@ -116,14 +114,12 @@ fn string<'a>(out: &'a mut String, text: &str, in_flow: bool) -> &'a mut String 
 fn is_plain(text: &str, in_flow: bool) -> bool {
     const WORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
     let punctuation: &[u8] = if in_flow { b"-_./=" } else { b"-_./=:,@" };
-    text.trim_start_matches("--").starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
+    text.strip_prefix("--")
+        .unwrap_or(text)
+        .starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
         && !text.ends_with(':')
-        && !WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
-}
-
-fn pad(out: &mut String, width: usize) {
-    out.extend(std::iter::repeat_n(' ', width));
+        && (text.len() > "false".len() || !WORDS.iter().any(|word| text.eq_ignore_ascii_case(word)))
 }
 
 #[cfg(test)]
