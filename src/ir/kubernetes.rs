@@ -80,7 +80,8 @@ impl Cni {
 pub struct Calico {
     /// VXLAN with no BGP, instead of IP-in-IP with it.
     pub vxlan: bool,
-    pub mtu: Option<u32>,
+    /// Zero has Calico work it out.
+    pub mtu: u32,
     pub wireguard: bool,
 }
 

@@ -100,6 +100,7 @@ mod tests {
     #[test]
     fn each_promise_can_fail() {
         assert!(broken(|plan| plan.endpoint.value.addresses.clear()).contains("something answers"));
+        assert!(broken(|plan| plan.cluster.groups[0].min_size.value = 0).contains("something answers"));
         assert!(broken(|plan| drop(plan.certificate.remove(1))).contains("names every endpoint"));
         assert!(
             broken(|plan| plan.load_balancers[0].value.legs[0].public_address = Some(PublicAddress::Owned))

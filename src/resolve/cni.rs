@@ -97,7 +97,7 @@ impl Resolver<'_> {
         }
         Calico {
             vxlan: *calico.encapsulation_mode == Encapsulation::Vxlan,
-            mtu: calico.mtu.cloned().filter(|&mtu| mtu > 0),
+            mtu: *calico.mtu,
             wireguard: *calico.wireguard_enabled,
         }
     }

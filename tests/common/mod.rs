@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test uses a part")]
 
 mod manifests;
+mod table;
 mod terraform;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,8 @@ use std::path::Path;
 
 #[allow(unused_imports)]
 pub use manifests::*;
+#[allow(unused_imports)]
+pub use table::*;
 pub use terraform::*;
 
 pub fn root() -> &'static Path {

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use assert_cmd::Command;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const CLOUDS: [&str; 3] = ["gce", "openstack", "aws"];
+use crate::common::{self, CLOUDS};
 
 struct Compiled {
     /// What is in /etc/keelc/addons, by file name.
@@ -16,12 +15,11 @@ struct Compiled {
 
 /// A cloud's test cluster with `cni` and more lines in its spec.
 fn compile(cloud: &str, minor: u32, cni: &str, settings: &[&str]) -> Compiled {
-    let path = format!("{}/tests/acceptance/addons/clusters/{cloud}.yaml", env!("CARGO_MANIFEST_DIR"));
+    let path = common::root().join(format!("tests/acceptance/addons/clusters/{cloud}.yaml"));
     let mut manifest = std::fs::read_to_string(path).unwrap();
     manifest += &format!("  kubernetesVersion: 1.{minor}.0\n  networking: {{{cni}}}\n");
     manifest.extend(settings.iter().map(|line| format!("  {line}\n")));
-    let run = Command::new(env!("CARGO_BIN_EXE_keelc")).args(["compile", "-"]).write_stdin(manifest).assert();
-    let terraform = hcl::parse(str::from_utf8(&run.success().get_output().stdout).unwrap()).unwrap();
+    let terraform = hcl::parse(&common::compile(&manifest).terraform()).unwrap();
     let mut locals = terraform.blocks().flat_map(|block| block.body.attributes());
     let hcl::Expression::Array(entries) = &locals.find(|local| local.key() == "addon_files").unwrap().expr
     else {

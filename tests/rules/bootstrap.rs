@@ -1,8 +1,6 @@
 //! What keelc writes for machines to boot from. The userdata and boot suites show that it works.
 
-mod common;
-
-use common::{CLOUDS, Terraform, compile, compile_with, group, small};
+use crate::common::{CLOUDS, Terraform, compile, compile_with, group, small};
 use serde_json::Value;
 
 fn compiled(cloud: &str, changes: &[&str]) -> Terraform {

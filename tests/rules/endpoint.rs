@@ -106,6 +106,15 @@ fn only_on_openstack_do_api_servers_take_the_control_planes_place_with_no_load_b
 }
 
 #[test]
+fn with_no_load_balancer_a_scaling_group_of_api_servers_is_not_opened_to_clients() {
+    for cloud in ["gce", "aws"] {
+        let explained = compile(&(small(cloud) + &group(cloud, "api", "APIServer", 2))).explained();
+        assert_eq!(explained["groups"][1]["serves_clients"], false);
+        assert_eq!(explained["ports"][0]["to"], serde_json::json!(["control-plane"]));
+    }
+}
+
+#[test]
 fn the_certificate_names_the_load_balancers_and_the_manifests_names() {
     let changes = [
         "spec.api.loadBalancer={type: Public, useForInternalApi: true}",

@@ -3,7 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod addons;
 mod attachment;
+mod bootstrap;
 mod cli;
 mod clouds;
 mod diagnostics;
@@ -18,3 +20,4 @@ mod limits;
 mod ownership;
 mod properties;
 mod review;
+mod settings;

@@ -74,8 +74,7 @@ fn calico(plan: &Plan, settings: &Calico, release: Release) -> Install {
     let pods = json!({"spec": {"template": {"spec": {"containers": [container]}}}});
     let config = json!({"data": {
         "calico_backend": if settings.vxlan { "vxlan" } else { "bird" },
-        // Zero has Calico work it out.
-        "veth_mtu": settings.mtu.unwrap_or(0).to_string(),
+        "veth_mtu": settings.mtu.to_string(),
     }});
     Install::Manifest {
         from: Download::of(
