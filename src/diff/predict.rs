@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::read::{Argument, File, Object, Reference, TRIGGERS, is_resource, kind_of, without_indexes};
+use super::read::{
+    Argument, File, Object, Reference, TRIGGERS, first_step, is_resource, kind_of, without_indexes,
+};
 use super::table::{self, Effect, Nature};
 
 /// References are followed this far, and past it taken as changed.
@@ -202,6 +204,7 @@ impl<'f> Predictor<'f> {
                 Some(Effect::Update) => {}
                 Some(Effect::Grow)
                     if before.zip(after).is_some_and(|(old, new)| grows(old.text, new.text)) => {}
+                Some(Effect::Extend) if self.keeps_blocks(old, new, first_step(&path)) => {}
                 _ => raise(&mut difference.forcing),
             }
         }
@@ -212,6 +215,18 @@ impl<'f> Predictor<'f> {
             difference.forcing.insert(cause.to_owned(), Likelihood::Yes);
         }
         difference
+    }
+
+    /// Whether each of the old nested blocks of a name is among the new ones, unchanged.
+    fn keeps_blocks(&mut self, old: &'f Object<'f>, new: &'f Object<'f>, name: &str) -> bool {
+        let mut is_same = |before: &[(&str, &Argument)], after: &[(&str, &'f Argument<'f>)]| {
+            before.len() == after.len()
+                && before
+                    .iter()
+                    .zip(after)
+                    .all(|(old, new)| old.0 == new.0 && self.argument(old.1, new.1) == Likelihood::No)
+        };
+        old.blocks(name).all(|before| new.blocks(name).any(|after| is_same(&before, &after)))
     }
 
     fn argument(&mut self, old: &Argument, new: &'f Argument<'f>) -> Likelihood {

@@ -49,8 +49,12 @@ pub struct Reference<'a> {
 
 pub const TRIGGERS: &str = "replace_triggered_by";
 
+pub fn first_step(path: &str) -> &str {
+    path.split('.').next().unwrap_or_default()
+}
+
 pub fn kind_of(address: &str) -> &str {
-    address.split('.').next().unwrap_or_default()
+    first_step(address)
 }
 
 pub fn is_resource(address: &str) -> bool {
@@ -172,6 +176,18 @@ impl<'a> Object<'a> {
             .binary_search_by(|argument| (*argument.path).cmp(path))
             .ok()
             .map(|at| &self.arguments[at])
+    }
+
+    /// The arguments of each nested block of a name, with their paths inside it.
+    pub fn blocks(&self, name: &str) -> impl Iterator<Item = Vec<(&str, &Argument<'a>)>> {
+        let blocks = (0..).map_while(move |index| self.argument(&format!("{name}#{index}")));
+        blocks.map(|block| {
+            let start = format!("{}.", block.path);
+            self.arguments
+                .iter()
+                .filter_map(|inner| Some((inner.path.strip_prefix(&start)?, inner)))
+                .collect()
+        })
     }
 
     pub fn text(&self, path: &str) -> Option<&'a str> {

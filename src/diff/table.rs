@@ -8,6 +8,7 @@ pub enum Effect {
     Replace,
     Update,
     Grow,
+    Extend,
     Derived,
 }
 
@@ -37,6 +38,7 @@ static TABLE: LazyLock<HashMap<&str, Entry>> = LazyLock::new(|| {
             Some("replace:") => Effect::Replace,
             Some("update:") => Effect::Update,
             Some("grow:") => Effect::Grow,
+            Some("extend:") => Effect::Extend,
             Some("derived:") => Effect::Derived,
             Some(name) => {
                 kind = name;

@@ -277,3 +277,20 @@ fn a_new_ssh_key_does_not_revoke_the_old_one() {
         ["Running machines keep the old SSH key until they are replaced."]
     );
 }
+
+#[test]
+fn an_aws_load_balancer_gains_a_zone_in_place_but_does_not_lose_or_change_one() {
+    let zone = |letter, third| {
+        format!("spec.subnets[1]={{name: more, zone: eu-west-1{letter}, cidr: 10.0.{third}.0/24}}")
+    };
+    let in_zone =
+        |zone: &str| compile_with(&small("aws"), &[BALANCER, "spec.subnets[0].zone=eu-west-1b", zone]);
+    let alone = || in_zone("spec.subnets[0].type=Public");
+    let action = |old, new| change(&between(old, new), "aws_lb.api")["action"].clone();
+    for letter in ['a', 'c'] {
+        assert!(!between(alone(), in_zone(&zone(letter, 1))).is_destructive());
+        assert_eq!(action(alone(), in_zone(&zone(letter, 1))), "update");
+        assert_eq!(action(in_zone(&zone(letter, 1)), alone()), "replace");
+        assert_eq!(action(in_zone(&zone(letter, 1)), in_zone(&zone(letter, 2))), "replace");
+    }
+}

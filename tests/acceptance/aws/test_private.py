@@ -15,6 +15,8 @@ UPGRADE = MANIFEST.set(
 EDITS = {
     "an internal load balancer and an ARM bastion": MANIFEST.replacing("Public", "Internal").replacing("t3.", "t4g."),
     "another range for a subnet": MANIFEST.replacing("172.20.64.0/19", "172.20.128.0/19"),
+    "a fourth zone": MANIFEST.set("spec.subnets[6]={name: d, type: Utility, zone: eu-west-1d, cidr: 172.20.12.0/22}"),
+    "a zone less": MANIFEST.set("spec.api.loadBalancer.subnets=[{name: utility-a}, {name: utility-b}]"),
     "a firewall prefix and no bastion": MANIFEST.set("spec.firewall.namePrefix=shop").without_group("bastion"),
 }
 
