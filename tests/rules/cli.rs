@@ -203,6 +203,17 @@ fn init_writes_a_manifest_that_compiles_with_no_warning() {
 }
 
 #[test]
+fn init_says_when_a_zone_is_a_region() {
+    let (_folder, keelc) = project(&small("gce"));
+    for (cloud, region, zone) in [("gce", "us-central1", "us-central1-b"), ("aws", "eu-west-1", "eu-west-1a")]
+    {
+        let run = keelc(&format!("init --cloud {cloud} --zones {region}"));
+        assert!(run.code == 2 && run.err.contains(&format!("such as {zone},")), "{}", run.err);
+    }
+    assert_eq!(keelc("init --cloud openstack --zones az1").code, 0);
+}
+
+#[test]
 fn a_closed_pipe_is_no_failure() {
     let (folder, _) = project(&(small("openstack") + &group("openstack", "many", "Node", 300)));
     let mut keelc = std::process::Command::new(env!("CARGO_BIN_EXE_keelc"));

@@ -1,7 +1,9 @@
-//! Data flows one way: each module imports only from those before it in docs/architecture.md.
+//! The shape of the source that docs/architecture.md describes.
 
 use std::fs;
 use std::path::Path;
+
+use crate::common::root;
 
 /// Beside `source`, `diagnostic` and `limits`, which are everybody's.
 const MAY_IMPORT: [(&str, &[&str]); 11] = [
@@ -18,30 +20,50 @@ const MAY_IMPORT: [(&str, &[&str]); 11] = [
     ("diagnostic", &[]),
 ];
 
-fn imports(folder: &Path, found: &mut Vec<(String, String)>) {
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+/// Each file under `folder` of the repository, without its unit tests.
+fn sources(folder: &Path) -> Vec<(String, String)> {
+    let paths = fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let read = |path: std::path::PathBuf| {
         if path.is_dir() {
-            imports(&path, found);
-        } else if path.extension().is_some_and(|extension| extension == "rs") && !path.ends_with("tests.rs") {
-            let text = fs::read_to_string(&path).unwrap();
-            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-            found.extend(
-                code.split("crate::")
-                    .skip(1)
-                    .map(|rest| (path.display().to_string(), rest.lines().next().unwrap().to_owned())),
-            );
+            return sources(&path);
         }
-    }
+        let text = fs::read_to_string(&path).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        vec![(path.display().to_string(), code.to_owned())]
+    };
+    paths.filter(|path| !path.ends_with("tests.rs") && !path.ends_with("snapshots")).flat_map(read).collect()
 }
 
 #[test]
 fn no_import_goes_against_the_flow() {
     for (module, allowed) in MAY_IMPORT {
-        let mut found = Vec::new();
-        imports(&crate::common::root().join("src").join(module), &mut found);
-        for (file, import) in found {
-            let mut allowed = allowed.iter().chain(&["source", "diagnostic", "limits"]).chain([&module]);
-            assert!(allowed.any(|start| import.starts_with(start)), "{file} imports crate::{import}");
+        for (file, code) in sources(&Path::new("src").join(module)) {
+            for import in code.split("crate::").skip(1).filter_map(|rest| rest.lines().next()) {
+                let mut allowed = allowed.iter().chain(&["source", "diagnostic", "limits"]).chain([&module]);
+                assert!(allowed.any(|start| import.starts_with(start)), "{file} imports crate::{import}");
+            }
         }
+    }
+}
+
+#[test]
+fn no_back_end_asks_what_role_a_group_has() {
+    for (file, code) in sources(Path::new("src/backend")) {
+        let questions = ["runs_kubernetes", "runs_api_server", "== Role::", "!= Role::", ".has(Role::"];
+        assert_eq!(questions.iter().find(|question| code.contains(*question)), None, "in {file}");
+    }
+}
+
+#[test]
+fn every_dependency_is_used() {
+    let code: String = sources(Path::new("src")).into_iter().map(|(_, code)| code).collect();
+    let manifest = fs::read_to_string(root().join("Cargo.toml")).unwrap();
+    let dependencies =
+        manifest.split_once("[dependencies]\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    for name in dependencies.filter_map(|line| line.split(' ').next()) {
+        assert!(
+            code.contains(&format!("{}::", name.trim_end_matches("-rs").replace('-', "_"))),
+            "{name} is unused"
+        );
     }
 }
