@@ -1,22 +1,19 @@
 //! Holds every key of a document to the field policy.
 
 use super::policy::{Verdict, not_needed, rulings, unknown};
+use super::schema::fields_of;
 use crate::diagnostic::{Code, Diagnostic, letter_case, listed};
 use crate::ir::CloudKind;
 use crate::yaml::{Node, Reading, Value, Visit, boolean};
 
 pub struct Judge<'a> {
     pub cloud: Option<CloudKind>,
-    /// Of the document in hand.
-    pub spec_fields: &'static [&'static str],
     pub diagnostics: &'a mut Vec<Diagnostic>,
 }
 
 impl Judge<'_> {
     pub fn document(&mut self, kind: &str, reading: Reading) {
         self.diagnostics.extend(reading.diagnostics);
-        self.spec_fields =
-            reading.visits.iter().find(|visit| visit.parent_path == "spec").map_or(&[], |visit| visit.fields);
         for visit in &reading.visits {
             match visit.field {
                 Some(field) => self.diagnostics.extend(self.implemented(kind, field, visit)),
@@ -54,22 +51,12 @@ impl Judge<'_> {
         let (path, key, node) = (path_of(visit), &visit.entry.key, &visit.entry.node);
         let siblings: Vec<_> = rulings(kind, &visit.parent_path).collect();
         let Some(ruling) = siblings.iter().find(|ruling| ruling.name.eq_ignore_ascii_case(key)) else {
-            if visit.parent_path.is_empty()
-                && visit.parent.get("spec").is_some()
-                && self.spec_fields.contains(&key.as_str())
-            {
-                let message = format!("`{path}` stands beside `spec`, where it has no effect");
-                return self.diagnostics.push(Code::UnknownField.at(
-                    key.span,
-                    message,
-                    "Indent it, so that it is inside `spec`.",
-                ));
-            }
             let known = visit.fields.iter().copied().chain(siblings.iter().map(|ruling| ruling.name));
             // A mapping of thousands of stray keys must not take quadratic time.
             let is_unset =
                 |name: &&str| visit.parent.entries().len() > 1000 || visit.parent.get(name).is_none();
-            return self.diagnostics.push(unknown(&path, key, key.span, known.filter(is_unset)));
+            let advice = || indentation(kind, visit);
+            return self.diagnostics.push(unknown(&path, key, key.span, known.filter(is_unset), advice));
         };
         self.diagnostics.extend(letter_case(key, ruling.name, key.span));
         if ruling.verdict == Verdict::Inside && matches!(node.value, Value::Map(_)) {
@@ -91,6 +78,20 @@ impl Judge<'_> {
         let find = |inner: Option<&str>| inner.map_or(Some(node), |key| node.get(key))?.text();
         self.diagnostics.push(ruling.judge(&path, key.span, is_empty(node), find));
     }
+}
+
+/// Advice for a key that is a field one level further in, or one further out.
+fn indentation(kind: &str, visit: &Visit) -> Option<String> {
+    let (path, key) = (&visit.parent_path, visit.entry.key.as_str());
+    let has_key = |path: &str| fields_of(kind, path).any(|field| field == key);
+    let further_in = fields_of(kind, path)
+        .map(|sibling| (sibling, format!("{path}.{sibling}").trim_start_matches('.').to_owned()))
+        .find(|(sibling, inner)| has_key(inner) && visit.parent.get(sibling).is_some());
+    if let Some((_, inner)) = further_in {
+        return Some(format!("Indent it, so that it is inside `{inner}`."));
+    }
+    let (outer, _) = path.rsplit_once('.').filter(|(outer, _)| has_key(outer))?;
+    Some(format!("Indent it less: it is a field of `{outer}`."))
 }
 
 fn path_of(visit: &Visit) -> String {

@@ -44,7 +44,7 @@ pub fn load(
     }
 
     let cloud = cloud(&cluster, diagnostics);
-    let mut judge = Judge { cloud, spec_fields: &[], diagnostics };
+    let mut judge = Judge { cloud, diagnostics };
     Some(Manifest {
         cloud,
         names_other_cni: names_other_cni(&cluster),

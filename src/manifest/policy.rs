@@ -93,6 +93,7 @@ pub fn unknown<'a>(
     key: &str,
     span: Span,
     unset: impl Iterator<Item = &'a str> + Clone,
+    advice: impl FnOnce() -> Option<String>,
 ) -> Diagnostic {
     if let Some(meant) = closest(key, unset.clone()) {
         return Code::MisspeltField.at(
@@ -103,11 +104,9 @@ pub fn unknown<'a>(
     }
     let longer: BTreeSet<_> =
         unset.filter(|name| key.len() > 3 && name.starts_with(key)).map(|name| format!("`{name}`")).collect();
-    let help = if longer.is_empty() {
-        "Check its spelling and indentation, or remove it.".to_owned()
-    } else {
-        format!("v1alpha2 has {}.", listed(longer, "and"))
-    };
+    let help = advice()
+        .or_else(|| (!longer.is_empty()).then(|| format!("v1alpha2 has {}.", listed(longer, "and"))))
+        .unwrap_or_else(|| "Check its spelling and indentation, or remove it.".to_owned());
     Code::UnknownField.at(span, format!("`{path}` is not a field of kOps or keelc, and has no effect"), help)
 }
 

@@ -1,5 +1,7 @@
 //! The JSON Schema, from the manifest's types and the field policy.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
@@ -30,6 +32,17 @@ pub fn schema() -> Value {
         "allOf": by_kind.collect::<Vec<_>>(),
         "definitions": kinds.into_iter().map(|(kind, schema)| (kind.to_owned(), schema)).collect::<serde_json::Map<_, _>>(),
     })
+}
+
+/// The fields that kOps or keelc know in the mapping at `path`, such as `spec.subnets[]`.
+pub fn fields_of(kind: &str, path: &str) -> impl Iterator<Item = &'static str> + use<> {
+    static SCHEMA: LazyLock<Value> = LazyLock::new(schema);
+    let steps = path.split_terminator('.');
+    let mapping = steps.fold(&SCHEMA["definitions"][kind], |schema, step| match step.strip_suffix("[]") {
+        Some(list) => &schema["properties"][list]["items"],
+        None => &schema["properties"][step],
+    });
+    mapping["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str())
 }
 
 fn document<Spec: JsonSchema + Default>(kind: &str) -> Value {

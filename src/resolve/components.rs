@@ -82,7 +82,7 @@ impl Resolver<'_> {
                     .map(|setting| setting.field)
                     .chain(policy::rulings("Cluster", &parent).map(|ruling| ruling.name));
                 let unset: Vec<_> = known.filter(|field| !written.contains_key(*field)).collect();
-                self.diagnostics.push(policy::unknown(&path, key, value.span, unset.into_iter()));
+                self.diagnostics.push(policy::unknown(&path, key, value.span, unset.into_iter(), || None));
             }
         }
         result

@@ -224,6 +224,23 @@ fn a_near_miss_of_a_field_that_is_set_is_only_unknown() {
 }
 
 #[test]
+fn a_field_that_is_indented_wrongly_is_told_where_it_belongs() {
+    for (manifest, advice) in [
+        (
+            with("gce", "api:\n  loadBalancer:\n  type: Public"),
+            "so that it is inside `spec.api.loadBalancer`.",
+        ),
+        (with("gce", "networking:\ncalico: {}"), "so that it is inside `spec.networking`."),
+        (small("gce") + "nodeLabels: {a: b}\n", "so that it is inside `spec`."),
+        (with("gce", "api:\n  sshAccess: []"), "Indent it less: it is a field of `spec`."),
+        (with("gce", "calico: {}"), "Check its spelling"),
+    ] {
+        let report = compile(&manifest).human();
+        assert!(report.contains("warning[unknown-field]") && report.contains(advice), "{report}");
+    }
+}
+
+#[test]
 fn github_annotations_keep_the_users_text_on_one_line() {
     let source = Source::new("./a,b:c.yaml", with("gce", "\"100%\\n::error::\": 1"));
     let annotations = keelc::compile(vec![source], &keelc::Options::default()).report().github();
