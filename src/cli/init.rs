@@ -33,7 +33,7 @@ pub struct Starter {
     /// The Kubernetes version [default: the newest that every add-on is known to fit]
     #[arg(long, value_name = "VERSION")]
     kubernetes_version: Option<String>,
-    /// How many control-plane machines: 1, 3 or 5
+    /// How many control-plane machines: 1, 3, 5 or 7
     #[arg(long, value_name = "COUNT", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=7))]
     control_plane: u8,
     /// How many workers
@@ -98,6 +98,9 @@ impl Starter {
                 return Err(format!("--{flag} means nothing on this cloud"));
             }
         }
+        if self.control_plane.is_multiple_of(2) {
+            return Err("--control-plane takes 1, 3, 5 or 7, since etcd needs a majority".to_owned());
+        }
         let default_zone = self.by_cloud(["us-central1-a", "nova", "us-east-1a"]);
         let zones = if self.zones.is_empty() { vec![default_zone.to_owned()] } else { self.zones.clone() };
         let is_region = |zone: &&String| zone.ends_with(|last: char| last.is_ascii_digit());
@@ -107,8 +110,11 @@ impl Starter {
                 "--zones takes zones, such as {region}{letter}, and {region} looks like a region"
             ));
         }
-        let mut out = "# Compile this with: keelc compile cluster.yaml --out terraform/\n".to_owned()
-            + &self.cluster(&zones);
+        let mut out = "# Compile this with: keelc compile cluster.yaml --out terraform/\n".to_owned();
+        if ssh_key.is_none() {
+            out += "# It installs no SSH key. To log in to the machines, add an SSHCredential: `init --ssh-public-key`.\n";
+        }
+        out += &self.cluster(&zones);
         for (number, zone) in (1..=self.control_plane).zip(zones.iter().cycle()) {
             let comment = if number == 1 {
                 "# Each control-plane machine runs etcd. One group for each keeps it in its zone.\n"

@@ -198,8 +198,16 @@ fn init_writes_a_manifest_that_compiles_with_no_warning() {
             let starter = keelc(&format!("init --cloud {cloud}{flags}"));
             assert!(starter.code == 0 && starter.out.contains("\n  # "), "{}", starter.err);
             assert_eq!(compile(&starter.out).human(), "");
+            assert_eq!(starter.out.contains("no SSH key"), flags.is_empty());
         }
     }
+}
+
+#[test]
+fn init_blames_the_flag_for_an_even_control_plane() {
+    let (_folder, keelc) = project("");
+    let run = keelc("init --cloud aws --control-plane 2");
+    assert!(run.code == 2 && run.err.starts_with("error: --control-plane takes"), "{}", run.err);
 }
 
 #[test]
