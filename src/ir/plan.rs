@@ -56,6 +56,11 @@ impl Plan {
         self.machines().take_while(|(group, _)| group.role == Role::ControlPlane).map(|(_, machine)| machine)
     }
 
+    /// Where the cloud controller puts the load balancers of Services: beside the first control-plane machine.
+    pub fn controller_subnet(&self) -> SubnetId {
+        self.cluster.groups[0].places[0].subnet
+    }
+
     /// The roles whose machines are Kubernetes nodes.
     pub fn node_roles(&self) -> impl Iterator<Item = Role> {
         self.cluster.roles().filter(|role| role.runs_kubernetes())

@@ -179,7 +179,7 @@ impl Gce<'_> {
     }
 }
 
-/// What the autoscaler takes a node to be like when the group has none to look at.
+/// What the autoscaler takes a node to be like when the group has none to look at. Ubuntu stands for Debian too.
 fn node_template(group: &Group) -> String {
     let labels = group.boot.node_labels.iter().map(|(key, value)| format!("{key}={value}"));
     let taints = group.boot.taints.iter().map(|taint| {

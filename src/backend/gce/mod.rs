@@ -80,7 +80,7 @@ impl Backend for Gce<'_> {
     fn cloud_wiring(&self) -> CloudWiring {
         CloudWiring::Gce {
             network: self.network_reference().get("name"),
-            subnet: self.subnet(self.plan.cluster.groups[0].places[0].subnet).get("name"),
+            subnet: self.subnet(self.plan.controller_subnet()).get("name"),
             node_tags: self.plan.node_roles().map(|role| self.tag(role)).collect(),
         }
     }

@@ -88,7 +88,7 @@ impl Backend for OpenStack<'_> {
     }
 
     fn cloud_wiring(&self) -> CloudWiring {
-        let subnet = self.plan.cluster.groups[0].places[0].subnet;
+        let subnet = self.plan.controller_subnet();
         let (credential_id, credential_secret) = self.credential_parts();
         CloudWiring::OpenStack(Box::new(OpenStackWiring {
             auth_url: Reference::local(credential::AUTH_URL).into(),
