@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::diagnostic::Report;
 use crate::source::Source;
-use findings::Finding;
+use findings::{Finding, Kind};
 use predict::Change;
 use read::File;
 
@@ -37,7 +37,10 @@ pub fn diff(old: Source, new: Source) -> Result<Diff, Report> {
     let prediction = predict::predict(&old_file, &new_file);
     let findings = findings::find(&old_file, &new_file, &prediction);
     let resources = prediction.changes;
-    Ok(Diff { version: 1, destructive: resources.iter().any(Change::is_destructive), findings, resources })
+    // To Terraform, a scaling group that shrinks is only updated.
+    let destructive = resources.iter().any(Change::is_destructive)
+        || findings.iter().any(|finding| finding.kind == Kind::MachinesDestroyed);
+    Ok(Diff { version: 1, destructive, findings, resources })
 }
 
 impl Diff {

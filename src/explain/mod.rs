@@ -267,6 +267,14 @@ impl Explainer<'_> {
         for (subnet, way) in cluster.subnets.iter().zip(&plan.outbound) {
             add(matches!(way, Outbound::Nat { .. }), "gateway", &subnet.name);
         }
+        // The subnets of a zone share a NAT gateway, and only a zonal one has an address of its own.
+        let nat_hosts = plan.outbound.iter().filter_map(|way| match way {
+            Outbound::Nat { host, address: PublicAddress::Owned } => *host,
+            _ => None,
+        });
+        for host in BTreeSet::from_iter(nat_hosts) {
+            add(true, "address", &format!("the NAT in {}", cluster.subnets[host].name));
+        }
         for Decided { value: balancer, .. } in &plan.load_balancers {
             add(balancer.legs.iter().any(|leg| leg.public_address == owned), "address", balancer.label);
         }

@@ -33,6 +33,10 @@ impl Explanation {
             vec![group.name.clone(), group.machines(), place.to_owned()]
         });
         section(&mut out, "Groups", groups);
+        let public =
+            self.groups.iter().map(|group| &group.value).filter(|group| group.public_addresses.value.value);
+        let public = public.map(|group| (vec![group.name.clone()], &group.public_addresses.reason));
+        section(&mut out, "Machines with public addresses", merged(public.collect()));
         section(
             &mut out,
             "The certificate names",

@@ -68,6 +68,24 @@ fn each_reason_points_at_the_line_that_caused_it() {
 }
 
 #[test]
+fn explain_names_the_groups_with_public_addresses() {
+    let text = compile(&cases()["aws-private"]).0.explain().unwrap().text();
+    let section = text.split("\n\n").find(|section| section.starts_with("Machines with public addresses"));
+    let names: Vec<_> = section.unwrap().lines().skip(1).map(|line| line.split_whitespace().nth(1)).collect();
+    assert_eq!(names, [Some("bastion")]);
+}
+
+#[test]
+fn explain_counts_every_elastic_ip_that_the_cluster_makes() {
+    for (name, manifest) in cases().iter().filter(|(name, _)| name.starts_with("aws")) {
+        let outcome = compile(manifest);
+        let explained = outcome.explained();
+        let addresses = items(&explained["owned"]).iter().filter(|object| object["kind"] == "address");
+        assert_eq!(addresses.count(), outcome.terraform().matches("resource \"aws_eip\" ").count(), "{name}");
+    }
+}
+
+#[test]
 fn an_unchanged_cluster_has_no_difference() {
     for manifest in cases().values() {
         assert_eq!(
@@ -210,17 +228,12 @@ fn naming_an_address_hands_it_over_and_destroys_nothing() {
 }
 
 #[test]
-fn a_smaller_group_loses_machines() {
+fn a_smaller_group_loses_machines_and_a_larger_one_does_not() {
     for cloud in CLOUDS {
-        assert_eq!(
-            messages(
-                &changing(&small(cloud), &["nodes:spec.minSize=1", "nodes:spec.maxSize=1"]),
-                "machines-destroyed"
-            )
-            .len(),
-            1,
-            "on {cloud}"
-        );
+        let smaller = changing(&small(cloud), &["nodes:spec.minSize=1", "nodes:spec.maxSize=1"]);
+        assert_eq!(messages(&smaller, "machines-destroyed").len(), 1, "on {cloud}");
+        assert!(smaller.is_destructive(), "on {cloud}");
+        assert!(!changing(&small(cloud), &["nodes:spec.minSize=3", "nodes:spec.maxSize=3"]).is_destructive());
     }
 }
 
