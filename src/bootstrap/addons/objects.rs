@@ -24,6 +24,12 @@ pub fn merged(mut object: Value, more: Value) -> Value {
     object
 }
 
+/// Moves `value` in, where `json!` would copy it whole.
+fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
+    object[key] = value.into();
+    object
+}
+
 pub fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> Value {
     json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
 }
@@ -41,7 +47,7 @@ pub fn account(name: &str, everywhere: Vec<Value>, at_home: Vec<Value>) -> Vec<V
             "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": NAMESPACE}],
         });
-        objects.push(object(&version, kind, name, json!({"rules": rules})));
+        objects.push(object(&version, kind, name, with(json!({}), "rules", rules)));
         objects.push(object(&version, &format!("{kind}Binding"), name, binding));
     }
     objects
@@ -60,9 +66,9 @@ pub fn daemon_set(name: &str, pod: Value) -> Value {
         "hostNetwork": true,
         "tolerations": [{"operator": "Exists"}],
     });
-    let template = json!({"metadata": {"labels": {"app": name}}, "spec": merged(common, pod)});
-    let spec = json!({"selector": {"matchLabels": {"app": name}}, "template": template});
-    namespaced("apps/v1", "DaemonSet", name, json!({"spec": spec}))
+    let template = with(json!({"metadata": {"labels": {"app": name}}}), "spec", merged(common, pod));
+    let spec = with(json!({"selector": {"matchLabels": {"app": name}}}), "template", template);
+    with(namespaced("apps/v1", "DaemonSet", name, json!({})), "spec", spec)
 }
 
 pub fn control_plane_selector() -> Value {
