@@ -1,7 +1,6 @@
 //! Predicts the size of user data, by evaluating it much as Terraform will, with keys of the right length.
 
 use std::collections::BTreeMap;
-
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write as _;
 

@@ -270,7 +270,6 @@ pub struct Addon {
     pub kind: AddonKind,
     /// Its row in the table of versions.
     pub name: &'static str,
-
     pub release: Release,
 }
 

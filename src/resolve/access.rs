@@ -41,7 +41,6 @@ impl Resolver<'_> {
         let takes_prefix_lists = self.on(CloudKind::Aws);
         let parse = |text: &str| {
             let cidr = text.parse::<IpNet>().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from));
-
             let is_prefix_list = takes_prefix_lists && text.starts_with("pl-") && values::is_slug(text, 40);
             cidr.map(|cidr| Peer::Cidr(cidr.trunc()))
                 .or(values::role(text).filter(|_| takes_roles).map(Peer::Role))

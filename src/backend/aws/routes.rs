@@ -53,7 +53,7 @@ impl Aws<'_> {
         made: &mut BTreeSet<String>,
     ) {
         let name = self.plan.names.of(subnet.map_or("public", |subnet| &subnet.name));
-        let for_pods = (self.plan.routes_pods() && subnet.is_none()).then(|| (self.cluster_tag(), "owned"));
+        let for_pods = (subnet.is_none() && self.plan.routes_pods()).then(|| (self.cluster_tag(), "owned"));
         let table = file.add(
             Block::resource(TABLE, label)
                 .set("vpc_id", self.vpc().id())

@@ -50,6 +50,7 @@ pub fn install(plan: &Plan, release: Release) -> Install {
 }
 
 fn arguments(plan: &Plan, configured: bool) -> Vec<String> {
+    let routes_pods = plan.routes_pods();
     let cluster = &plan.cluster;
     let cloud = cluster.cloud.kind();
     // GCE starts the names of routes with it, and they take no dots.
@@ -57,15 +58,15 @@ fn arguments(plan: &Plan, configured: bool) -> Vec<String> {
     // Named one by one: GCE's would also give out pod ranges, which kube-controller-manager does.
     let mut controllers =
         String::from("cloud-node-controller,cloud-node-lifecycle-controller,service-lb-controller");
-    controllers.push_str(if plan.routes_pods() { ",node-route-controller" } else { "" });
+    controllers.push_str(if routes_pods { ",node-route-controller" } else { "" });
     let mut arguments = vec![
         format!("--cloud-provider={}", cloud.name()),
         format!("--cluster-name={name}"),
         format!("--controllers={controllers}"),
-        format!("--configure-cloud-routes={}", plan.routes_pods()),
+        format!("--configure-cloud-routes={routes_pods}"),
         "--bind-address=127.0.0.1".to_owned(),
     ];
-    if plan.routes_pods() {
+    if routes_pods {
         arguments.push("--allocate-node-cidrs=true".to_owned());
         arguments.push(format!("--cluster-cidr={}", cluster.kubernetes.pod_cidr));
     }
